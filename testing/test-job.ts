@@ -98,7 +98,7 @@ export function testJob<Checkpoint>(job: Job<Checkpoint>, options: TestJobOption
       };
       const { storeIds, rejected } = await selectStores(job.stores, selection);
       if (rejected[0]) throw new Error(rejected[0].reason);
-      return [...storeIds].toSorted();
+      return storeIds.toSorted();
     },
 
     async run(id: StoreId, { at, force, cutOff }: TestRunOptions = {}): Promise<TestRun> {

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { inspect } from 'node:util';
 import { positionRange, UUID } from './buckets.ts';
 import type { Period } from './slots.ts';
@@ -33,6 +34,13 @@ export interface PrismaStoresOptions {
   readonly where?: SqlFragment | ((context: { readonly period: Period }) => SqlFragment);
 }
 
+/** A bucket's IDs as one text, how many they are, and whether any selected row has no ID. */
+interface BucketRow {
+  readonly joined: string | null;
+  readonly count: number;
+  readonly nameless: boolean;
+}
+
 /** SQLSTATE class 42 is a wrong name, wrong syntax or a missing privilege. Waiting mends none of them. */
 const WRONG_QUERY = /Code: `42[0-9A-Z]{3}`/;
 
@@ -45,20 +53,31 @@ export function prismaStores(client: RawQueryClient, options: PrismaStoresOption
   const relation = (schema === undefined ? '' : `${quote(schema, 'schema')}.`) + quote(table, 'table');
   const column = quote(id, 'id');
 
+  const ask = async (text: string, values: readonly unknown[]): Promise<BucketRow> => {
+    try {
+      return ((await client.$queryRawUnsafe(text, ...values)) as [BucketRow])[0];
+    } catch (error) {
+      if (!(error instanceof Error && WRONG_QUERY.test(error.message))) throw error;
+      return refuse(
+        `PostgreSQL refused to select ${column} from ${relation}. Check table, id, schema and where: ` +
+          `they take the database's own names (after @@map), and where needs "doubleQuotes" around mixed case. ` +
+          error.message.slice(error.message.search(WRONG_QUERY)).trim(),
+      );
+    }
+  };
+
   return {
     async select(selection: Selection): Promise<unknown[]> {
       const { text, values } = bucketQuery(relation, column, filterFor(where, selection.period), selection);
-      try {
-        const [row] = (await client.$queryRawUnsafe(text, ...values)) as [{ ids: string | null }];
-        return JSON.parse(row.ids ?? '[]') as unknown[];
-      } catch (error) {
-        if (!(error instanceof Error && WRONG_QUERY.test(error.message))) throw error;
-        return refuse(
-          `PostgreSQL refused to select ${column} from ${relation}. Check table, id, schema and where: ` +
-            `they take the database's own names (after @@map), and where needs "doubleQuotes" around mixed case. ` +
-            error.message.slice(error.message.search(WRONG_QUERY)).trim(),
-        );
+      // Text may hold any character, so a count tells whether an ID held the separator.
+      for (const separator of ['\x1f', `\x1f${randomUUID()}`]) {
+        const { joined, count, nameless } = await ask(text, [...values, separator]);
+        const ids: unknown[] = joined?.split(separator) ?? [];
+        if (ids.length === count) return nameless ? [null, ...ids] : ids;
       }
+      return refuse(
+        `the client's answer is not a list of IDs. Give the Prisma client itself, on PostgreSQL.`,
+      );
     },
 
     index({ placement, period }: Selection): string | undefined {
@@ -68,14 +87,17 @@ export function prismaStores(client: RawQueryClient, options: PrismaStoresOption
       const fixed = where !== undefined && typeof where !== 'function' && values.length === 0;
       const partial = fixed && !/now\s*\(|current_|select|--/i.test(text) ? ` WHERE ${text.trim()}` : '';
       const name = quote(`${table.slice(0, 40)}_daywheel_idx`, 'table');
-      return `CREATE INDEX CONCURRENTLY ${name} ON ${relation} ((${position(column)})) INCLUDE (${column})${partial};`;
+      // The ID's text spares PostgreSQL converting and sorting. It reads the index alone only if the column is there too.
+      const keys = `(${position(column)}), (${exactText(column)})`;
+      return `CREATE INDEX CONCURRENTLY ${name} ON ${relation} (${keys}) INCLUDE (${column})${partial};`;
     },
   };
 }
 
 /**
  * One statement reads the table once and sees one snapshot, where paging by key would scan it for each page
- * and could miss rows that move. The IDs come back as one JSON text, which is far smaller than a row each.
+ * and could miss rows that move. The IDs come back as one text, which is far smaller than a row each.
+ * Their separator is the parameter after the values that are returned.
  */
 function bucketQuery(
   relation: string,
@@ -83,27 +105,38 @@ function bucketQuery(
   filter: SqlFragment,
   selection: Selection,
 ): SqlFragment {
-  const [first, second] = [1, 2].map((offset) => `$${filter.values.length + offset}::bigint`);
+  const [first, second, separator] = [1, 2, 3].map((offset) => `$${filter.values.length + offset}`);
   // The line break ends any comment that the filter closes with.
-  const rows = `SELECT ${column}::text AS id FROM ${relation} WHERE (${filter.text}\n) AND`;
-  const gather = (query: string, ...bounds: number[]): SqlFragment => ({
-    text: `SELECT json_agg(id)::text AS ids FROM (${query}) AS bucket`,
+  const rows = `FROM ${relation} WHERE (${filter.text}\n) AND`;
+  const gather = (inBucket: string, order: string, nameless: string, bounds: number[]): SqlFragment => ({
+    text:
+      `SELECT string_agg(id, ${separator}::text) AS joined, count(id)::int AS count, ${nameless} AS nameless ` +
+      `FROM (SELECT ${exactText(column)} AS id ${rows} ${inBucket} ORDER BY ${order}) AS bucket`,
     values: [...filter.values, ...bounds],
   });
 
   if (selection.placement === 'uuid-modulo') {
     const high = `('x' || substr(replace(${column}::text, '-', ''), 1, 16))::bit(64)::bigint`;
     const isUuid = `pg_typeof(${column}) = 'uuid'::regtype AND ${column} IS NOT NULL OR ${column}::text ~* '${UUID.source}'`;
-    const inBucket = `CASE WHEN ${isUuid} THEN abs(${high} % ${first}) = ${second} ELSE true END`;
-    return gather(`${rows} ${inBucket}`, selection.buckets, selection.bucket);
+    const inBucket = `CASE WHEN ${isUuid} THEN abs(${high} % ${first}::bigint) = ${second}::bigint ELSE true END`;
+    return gather(inBucket, '1', 'count(id) < count(*)', [selection.buckets, selection.bucket]);
   }
   const { from, to } = positionRange(selection);
-  const inBucket = `${position(column)} BETWEEN ${first} AND ${second}`;
-  return gather(`${rows} ${inBucket} UNION ALL (${rows} ${column} IS NULL LIMIT 1)`, from, to - 1);
+  const inBucket = `${position(column)} BETWEEN ${first}::bigint AND ${second}::bigint`;
+  // In the index's order, which takes no sorting.
+  return gather(inBucket, `${position(column)}, 1`, `EXISTS (SELECT ${rows} ${column} IS NULL)`, [
+    from,
+    to - 1,
+  ]);
 }
 
 function position(column: string): string {
   return `('x' || substr(md5(${column}::text), 1, 8))::bit(32)::bigint`;
+}
+
+/** Ordered by its bytes, whatever the column's collation takes for equal. */
+function exactText(column: string): string {
+  return `${column}::text COLLATE "C"`;
 }
 
 function filterFor(where: PrismaStoresOptions['where'], period: Period): SqlFragment {

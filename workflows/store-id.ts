@@ -32,9 +32,10 @@ function problemWith(value: unknown, placement: Placement): string | undefined {
     return 'is not a string, integer or bigint. Return the IDs themselves, as in rows.map((row) => row.id).';
   }
   const text = String(value);
-  const bytes = Buffer.byteLength(text);
+  // A UTF-16 unit takes at most three bytes, and counting them for every ID would take longer than the query.
+  const bytes = text.length * 3 > MAX_ID_BYTES ? Buffer.byteLength(text) : 0;
   if (bytes > MAX_ID_BYTES) return `has ${bytes} bytes, and the limit is ${MAX_ID_BYTES}. Use a shorter key.`;
-  if (/\p{Surrogate}/u.test(text)) return 'holds half of a Unicode character. Use well-formed text.';
+  if (!text.isWellFormed()) return 'holds half of a Unicode character. Use well-formed text.';
   if (placement === 'uuid-modulo' && !UUID.test(text)) {
     return "is not a UUID, which placement 'uuid-modulo' needs. Remove placement to use the default.";
   }

@@ -17,7 +17,7 @@ export interface Selection extends Share {
 
 /** A source that picks out the bucket itself, as `prismaStores` does in the database. */
 export interface StoreSource {
-  /** The bucket's IDs, and any that have no bucket so that they can be reported. */
+  /** The bucket's IDs, with equal ones side by side, and any that have no bucket so that they can be reported. */
   select(selection: Selection): Promise<Iterable<unknown>>;
   /** SQL that makes `select` fast, if there is any. */
   index(selection: Selection): string | undefined;
@@ -25,7 +25,7 @@ export interface StoreSource {
 
 /** The stores of one bucket, each once. */
 export interface Selected {
-  readonly storeIds: Set<string>;
+  readonly storeIds: readonly string[];
   readonly rejected: RejectedId[];
 }
 
@@ -40,18 +40,25 @@ export async function selectStores(
   const { bucket, buckets, placement, period } = selection;
   const listsAll = typeof stores === 'function';
   const values = listsAll ? checkIterable(await stores({ period })) : await stores.select(selection);
-  const storeIds = new Set<string>();
+  const storeIds: string[] = [];
   const rejected = new Map<string, RejectedId>();
   const take = (value: unknown): void => {
     const id = readStoreId(value, placement);
     if (typeof id !== 'string') {
       if (rejected.size < MAX_REJECTED) rejected.set(id.value, id);
-    } else if (!listsAll || bucketOf(id, buckets, placement) === bucket) storeIds.add(id);
+    } else if (listsAll ? bucketOf(id, buckets, placement) === bucket : !isSame(id, storeIds.at(-1))) {
+      storeIds.push(id);
+    }
   };
   // Awaiting each ID of an array would take longer than the query that found them.
   if (Symbol.asyncIterator in values) for await (const value of values) take(value);
   else for (const value of values) take(value instanceof Promise ? await value : value);
-  return { storeIds, rejected: [...rejected.values()] };
+  return { storeIds: listsAll ? [...new Set(storeIds)] : storeIds, rejected: [...rejected.values()] };
+}
+
+/** As `===`, which takes five times as long on the pieces of a split text. */
+function isSame(id: string, other: string | undefined): boolean {
+  return id.length === other?.length && id.startsWith(other);
 }
 
 /** A string is iterable too, and would give a store for each letter. */

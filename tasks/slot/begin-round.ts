@@ -38,7 +38,8 @@ export async function beginRound(
   const round: Round = { key: roundKey(execution.arn, redriveCount), redriveCount, slot, redo };
 
   const rosterKey = state.rosterKey ?? newFileKey(clock, round, 'roster.jsonl');
-  const roster = state.rosterKey ? [...(await readLines<string>(files, rosterKey))] : [...selected.storeIds];
+  const roster = state.rosterKey ? [...(await readLines<string>(files, rosterKey))] : selected.storeIds;
+  const stillSelected = state.rosterKey === undefined ? undefined : new Set(selected.storeIds);
   const rejectedKey =
     wholeSlot && selected.rejected.length > 0 ? newFileKey(clock, round, 'rejected.jsonl') : undefined;
   await Promise.all([
@@ -65,7 +66,7 @@ export async function beginRound(
       rejectedKey,
       pass,
     },
-    stores: roster.map((id) => (selected.storeIds.has(id) ? { id } : { id, gone: true })),
+    stores: roster.map((id) => (stillSelected?.has(id) === false ? { id, gone: true } : { id })),
   };
 }
 
@@ -88,8 +89,8 @@ async function findStore(
     if (readStoreId(storeId, placement) !== storeId) continue;
     const slot = latestSlotOf(bucketOf(storeId, latest.buckets, placement), slotStart(latest), latest);
     const { storeIds } = await selectSlot(job, slot);
-    if (storeIds.has(storeId)) {
-      return { slot, storeId, selected: { storeIds: new Set([storeId]), rejected: [] } };
+    if (storeIds.includes(storeId)) {
+      return { slot, storeId, selected: { storeIds: [storeId], rejected: [] } };
     }
   }
   throw new WorkflowError(

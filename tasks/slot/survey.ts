@@ -38,5 +38,5 @@ export async function survey(
   const key = `${FOLDERS.surveys}${newToken(clock)}.jsonl`;
   await writeLines(files, key, storeIds);
   const index = typeof job.stores === 'function' ? undefined : job.stores.index(selection);
-  return { key, stores: storeIds.size, rejected, placement, index };
+  return { key, stores: storeIds.length, rejected, placement, index };
 }

@@ -20,7 +20,7 @@ afterAll(async () => {
 
 const select = (options, share = { bucket: 0, buckets: 1 }, placement = 'hash') =>
   selectStores(prismaStores(prisma, options), { ...share, period, placement });
-const idsOf = async (...args) => [...(await select(...args)).storeIds].toSorted();
+const idsOf = async (...args) => (await select(...args)).storeIds.toSorted();
 
 test.each([
   ['1', 0xc4ca4238, 18],
@@ -115,6 +115,21 @@ test('a null ID is reported in every bucket, and a non-UUID under uuid-modulo to
   expect(await values('uuid-modulo')).toEqual(['null', "'cjld2cjxh0000'"]);
 });
 
+test.each(['hash', 'uuid-modulo'])('rows that share an ID give it once under %s', async (placement) => {
+  const ids = Array.from({ length: 10 }, (_, n) => `0000000${n}-0000-0000-0000-000000000000`);
+  await query(database.url, 'DROP TABLE IF EXISTS thrice; CREATE TABLE thrice (id uuid)');
+  await query(database.url, 'INSERT INTO thrice SELECT unnest($1::uuid[])', [[...ids, ...ids, ...ids]]);
+  expect(await idsOf({ table: 'thrice' }, undefined, placement)).toEqual(ids);
+});
+
+test('an ID may hold the character that parts the IDs, and an empty one is reported', async () => {
+  const ids = ['\x1f', '\x1fa', 'a\x1f', 'a\x1fb', 'b'];
+  await query(database.url, 'CREATE TABLE parted (id text)');
+  await query(database.url, 'INSERT INTO parted SELECT unnest($1::text[])', [[...ids, '']]);
+  const { storeIds, rejected } = await select({ table: 'parted' });
+  expect([storeIds.toSorted(), rejected.map(({ value }) => value)]).toEqual([ids, ["''"]]);
+});
+
 test('PostgreSQL uses the suggested index', async () => {
   await query(
     database.url,
@@ -124,7 +139,7 @@ test('PostgreSQL uses the suggested index', async () => {
   let plan;
   const explaining = {
     $queryRawUnsafe: async (text, ...values) => [
-      { ids: null },
+      { joined: null, count: 0 },
       (plan = await query(database.url, `EXPLAIN ${text}`, values)),
     ],
   };
@@ -133,6 +148,7 @@ test('PostgreSQL uses the suggested index', async () => {
   await query(database.url, 'VACUUM ANALYZE indexed');
   await source.select(selection);
   expect(JSON.stringify(plan)).toContain('Index Only Scan using indexed_daywheel_idx');
+  expect(JSON.stringify(plan)).not.toContain('Sort');
 });
 
 test.each([

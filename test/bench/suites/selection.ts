@@ -42,15 +42,16 @@ async function measure(url: string, rows: number) {
     assert.ok(Math.abs((size * 24) / rows - 1) < 0.2, `${size} stores`);
   const race = (rounds: number) =>
     inTurns(rounds, {
-      daywheel: () => timed(async () => isABucket((await selectStores(source, SELECTION)).storeIds.size)),
+      daywheel: () => timed(async () => isABucket((await selectStores(source, SELECTION)).storeIds.length)),
       modulo: () => timed(async () => isABucket((await prisma.$queryRawUnsafe<[]>(MODULO_QUERY, 7)).length)),
     });
   try {
     const bare = await race(3);
     const passes = (await rowsRead(url)) / rows;
     await query(url, source.index(SELECTION)!);
-    await query(url, 'ANALYZE store');
-    const indexed = await race(7);
+    // Otherwise PostgreSQL would still be writing out the new table and index during the race.
+    await query(url, 'ANALYZE store; CHECKPOINT');
+    const indexed = await race(21);
     await query(url, `CREATE INDEX ON store ((${HOUR_OF_STORE})) INCLUDE (id) WHERE active; ANALYZE store`);
     return { bare, passes, indexed, both: await race(7) };
   } finally {
