@@ -2,11 +2,13 @@ import { ClassicLevel } from 'classic-level';
 import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { Stream } from 'node:stream';
+import { setImmediate } from 'node:timers/promises';
 import { LocalRuntimeError } from '../folder.ts';
 import { itemSize, MAX_ITEM_BYTES, type Item } from './capacity.ts';
 import { TableError } from './table-error.ts';
 
 type Callback = (error?: unknown, item?: Item) => void;
+type Write = { type: 'put'; key: string; value: Item } | { type: 'del'; key: string };
 type Release = (done: Callback) => Callback;
 
 /** The keys that a Query or Scan covers. */
@@ -58,6 +60,8 @@ const held = new Set<string>();
 export class Storage {
   /** For each locked item, the work that waits for it. */
   private readonly waiting = new Map<string, (() => void)[]>();
+
+  private batch: { readonly writes: Write[]; readonly written: Promise<void> } | undefined;
 
   private constructor(private readonly level: ClassicLevel<string, Item>) {}
 
@@ -112,12 +116,12 @@ export class Storage {
             });
           }
           touch(key).after = item;
-          return this.level.put(prefix + key, item);
+          return this.write({ type: 'put', key: prefix + key, value: item });
         }, callback),
       del: (key, callback) =>
         settle(() => {
           touch(key);
-          return this.level.del(prefix + key);
+          return this.write({ type: 'del', key: prefix + key });
         }, callback),
       createValueStream: (range) => this.stream(prefix, range, trace),
     };
@@ -125,8 +129,23 @@ export class Storage {
 
   /** Finishes pending writes and frees the folder. */
   async close(): Promise<void> {
+    await this.batch?.written;
     await this.level.close();
     held.delete(this.level.location);
+  }
+
+  /** The writes of one turn go to disk together, since handing each to another thread costs more than writing it. */
+  private write(write: Write): Promise<void> {
+    this.batch ??= {
+      writes: [],
+      written: setImmediate().then(() => {
+        const { writes } = this.batch!;
+        this.batch = undefined;
+        return this.level.batch(writes);
+      }),
+    };
+    this.batch.writes.push(write);
+    return this.batch.written;
   }
 
   private lock(key: string, work: (release: Release) => void): void {

@@ -1,6 +1,7 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import { arn } from '../account.ts';
 import type { FunctionSpec } from '../assembly/deployment.ts';
 import type { Access } from '../iam/access.ts';
@@ -64,6 +65,7 @@ export class Functions {
   private readonly sandboxes = new Set<Sandbox>();
   private deployed = new Set<string>();
   private reaper?: ChildProcess;
+  private lastStart: Promise<void> = Promise.resolve();
 
   constructor(private readonly host: FunctionHost) {}
 
@@ -109,9 +111,9 @@ export class Functions {
       usage.throttles++;
       throw new ServiceError('TooManyRequestsException', 'Rate Exceeded.', 429);
     }
-    const sandbox = this.take(pool);
     usage.invocations++;
     usage.peakConcurrency = Math.max(usage.peakConcurrency, ++pool.running);
+    const sandbox = await this.take(pool);
     const requestId = randomUUID();
     const outcome = await sandbox.invoke(requestId, payload);
     pool.running--;
@@ -142,6 +144,7 @@ export class Functions {
   /** Kills every process, and waits until they have gone. */
   async close(): Promise<void> {
     this.deployed.clear();
+    await this.lastStart;
     for (const sandbox of this.sandboxes) sandbox.kill();
     await Promise.all([...this.sandboxes].map(({ closed }) => closed));
     this.reaper?.kill('SIGKILL');
@@ -155,8 +158,11 @@ export class Functions {
     throw new ServiceError('ResourceNotFoundException', `Function not found: ${resource}`, 404);
   }
 
-  private take(pool: Pool): Sandbox {
-    const warm = [...pool.idle.keys()].findLast(({ usable }) => usable);
+  private async take(pool: Pool): Promise<Sandbox> {
+    const findWarm = (): Sandbox | undefined => [...pool.idle.keys()].findLast(({ usable }) => usable);
+    // Starting a process blocks this one. With one start a turn, those that are ready get to work meanwhile.
+    if (!findWarm()) await (this.lastStart = this.lastStart.then(() => setImmediate()));
+    const warm = findWarm();
     if (!warm) return this.start(pool);
     unpark(pool, warm);
     return warm;

@@ -4,10 +4,13 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DescribeExecutionCommand, SFNClient, StartExecutionCommand } from '@aws-sdk/client-sfn';
 import { App, Stack } from 'aws-cdk-lib';
-import { startRuntime, type HostedRuntime, type RuntimeOptions } from '../../../local/index.ts';
+import type { HostedRuntime, RuntimeOptions } from '../../../local/index.ts';
 import { clientConfig } from '../../../tasks/aws/client-config.ts';
 import { scratchFolder } from './benchmark.ts';
 import type { Lengths } from './fleet.ts';
+
+/** The built runtime, as users run it. Run from source, its every function would be given a name as it is made. */
+const { startRuntime } = require('../../../dist/local/index.js') as typeof import('../../../local/index.ts');
 
 /** The folder of a cloud assembly with one stack, which `define` fills. */
 export function synthesize(define: (stack: Stack) => unknown): string {
