@@ -1,9 +1,10 @@
-import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { LambdaClient } from '@aws-sdk/client-lambda';
 import { SFNClient } from '@aws-sdk/client-sfn';
 import { clientConfig, type LocalTarget } from '../tasks/aws/client-config.ts';
+import type { DynamoDb } from '../tasks/aws/dynamodb.ts';
 import type { Files } from '../tasks/aws/files.ts';
 import { lazyS3Files } from '../tasks/aws/lazy-s3-files.ts';
+import { sdkDynamoDb } from '../tasks/aws/sdk-dynamodb.ts';
 import { systemClock, type Clock } from '../tasks/clock.ts';
 import { MINUTE, SECOND } from '../workflows/slots.ts';
 import { quotaPacer } from './quotas.ts';
@@ -26,7 +27,7 @@ export interface Connection {
   readonly lambda: LambdaClient;
   /** Waits as long as a function may run, and sends each request once. */
   readonly invoker: LambdaClient;
-  readonly dynamodb: DynamoDBClient;
+  readonly dynamodb: DynamoDb;
   files(bucket: string): Files;
 }
 
@@ -61,7 +62,7 @@ export function connect({ runtime, profile, region, clock = systemClock }: Targe
     sfn,
     lambda: new LambdaClient(configure(15 * SECOND)),
     invoker: new LambdaClient({ ...configure(16 * MINUTE), maxAttempts: 1 }),
-    dynamodb: new DynamoDBClient(configure(15 * SECOND)),
+    dynamodb: sdkDynamoDb(configure(15 * SECOND)),
     files: (bucket) => lazyS3Files(configure(MINUTE), bucket),
   };
 }

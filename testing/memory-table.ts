@@ -1,6 +1,6 @@
 import { Stream } from 'node:stream';
-import type { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { operationOf } from '../local/dynamodb/dynalite.ts';
+import { fromWire, refusalOf, toWire, type DynamoDb } from '../tasks/aws/dynamodb.ts';
 
 type Callback = (error?: unknown, value?: unknown) => void;
 type Range = { gt?: string; gte?: string; lt?: string; lte?: string };
@@ -18,7 +18,7 @@ const SCHEMA = {
  * with no server to start or stop.
  * @param items Wire JSON, by dynalite's key.
  */
-export function memoryDynamoDb(items: Map<string, string> = new Map()): Pick<DynamoDBClient, 'send'> {
+export function memoryDynamoDb(items: Map<string, string> = new Map()): DynamoDb {
   // Every callback is made at once, so each request is atomic and needs no lock.
   const space = {
     lock: (_key: string, work: (release: (done: Callback) => Callback) => void): void => work((done) => done),
@@ -34,26 +34,16 @@ export function memoryDynamoDb(items: Map<string, string> = new Map()): Pick<Dyn
     getItemDb: () => space,
     getTable: (TableName: string, done: Callback): void => done(null, { TableName, ...SCHEMA }),
   };
-  const send = async (command: { input: object }): Promise<unknown> => {
-    const operation = command.constructor.name.replace(/Command$/, '');
-    const reply = await callDynalite(
-      store,
-      operation,
-      JSON.parse(JSON.stringify(command.input, binaryToText)),
-    );
-    return JSON.parse(JSON.stringify(reply), textToBinary);
+  return async (name, request) => {
+    const operation = operationOf(name);
+    try {
+      const reply = await operation.run(operation.validate(JSON.parse(toWire(request)), store), store);
+      return fromWire(JSON.stringify(reply));
+    } catch (error) {
+      const { body } = error as { body?: object };
+      throw body ? refusalOf(body) : error;
+    }
   };
-  return { send } as Pick<DynamoDBClient, 'send'>;
-}
-
-async function callDynalite(store: object, name: string, body: object): Promise<unknown> {
-  const operation = operationOf(name);
-  try {
-    return await operation.run(operation.validate(body, store), store);
-  } catch (error) {
-    const { body: refusal } = error as { body?: { __type: string; message?: string } };
-    throw refusal ? Object.assign(new Error(refusal.message), { name: refusal.__type.split('#')[1] }) : error;
-  }
 }
 
 function streamOf(items: Map<string, string>, { gt, gte, lt, lte }: Range): Stream {
@@ -72,13 +62,4 @@ function streamOf(items: Map<string, string>, { gt, gte, lt, lte }: Range): Stre
     stream.emit('end');
   });
   return stream;
-}
-
-function binaryToText(this: Record<string, unknown>, key: string, value: unknown): unknown {
-  const raw = this[key];
-  return key === 'B' && ArrayBuffer.isView(raw) ? Buffer.from(raw as Uint8Array).toString('base64') : value;
-}
-
-function textToBinary(key: string, value: unknown): unknown {
-  return key === 'B' && typeof value === 'string' ? Buffer.from(value, 'base64') : value;
 }

@@ -17,12 +17,15 @@ export interface ClientConfig extends Partial<LocalTarget> {
   };
 }
 
+/** Of one request, the first included. */
+export const MAX_ATTEMPTS = 6;
+
 /** The SDK waits for ever by default, and `requestTimeout` alone only logs a warning. */
 export function clientConfig(requestTimeout: number, local?: LocalTarget): ClientConfig {
   return {
     ...(local && { endpoint: local.endpoint, region: local.region, credentials: local.credentials }),
     forcePathStyle: local !== undefined,
-    maxAttempts: 6,
+    maxAttempts: MAX_ATTEMPTS,
     requestHandler: {
       connectionTimeout: Math.min(requestTimeout, 10_000),
       requestTimeout,

@@ -1,14 +1,7 @@
-import {
-  BatchGetItemCommand,
-  GetItemCommand,
-  PutItemCommand,
-  QueryCommand,
-  UpdateItemCommand,
-  type AttributeValue,
-  type DynamoDBClient,
-} from '@aws-sdk/client-dynamodb';
-import { marshall, unmarshall } from '@aws-sdk/util-dynamodb';
-import type { Clock } from '../clock.ts';
+import type { AttributeValue } from '@aws-sdk/client-dynamodb';
+import { convertToAttr, marshall, unmarshall } from '@aws-sdk/util-dynamodb';
+import { backOff, type Clock } from '../clock.ts';
+import type { DynamoDb } from './dynamodb.ts';
 
 export interface Key {
   readonly pk: string;
@@ -31,23 +24,25 @@ export const MAX_BATCH_GET = 100;
 /** DynamoDB reads at least one key of a batch or throws, so this many tries always finish one. */
 const MAX_BATCH_TRIES = MAX_BATCH_GET + 1;
 
+const ENCODING = { removeUndefinedValues: true };
+
 type Attributes = Record<string, AttributeValue>;
+type Bound = { ExpressionAttributeNames?: Record<string, string>; ExpressionAttributeValues?: Attributes };
 
 /** A job's DynamoDB table, in plain objects. A failed condition is an answer here, not an error. */
 export class Table {
   constructor(
-    private readonly client: Pick<DynamoDBClient, 'send'>,
+    private readonly call: DynamoDb,
     private readonly name: string,
     private readonly clock: Clock,
   ) {}
 
   async get(key: Key, consistent: boolean): Promise<Item | undefined> {
-    const command = new GetItemCommand({
+    const { Item: item } = await this.call('GetItem', {
       TableName: this.name,
       Key: encode(key),
       ConsistentRead: consistent,
     });
-    const { Item: item } = await this.client.send(command);
     return item && decode(item);
   }
 
@@ -57,12 +52,10 @@ export class Table {
     let unread = keys.map(encode);
     for (let tries = 0; unread.length > 0; tries++) {
       if (tries === MAX_BATCH_TRIES) throw new Error(`DynamoDB keeps leaving keys of ${this.name} unread.`);
-      if (tries > 0) await this.clock.sleep(this.clock.random() * Math.min(1000, 25 * 2 ** tries));
-      const reply = await this.client.send(
-        new BatchGetItemCommand({
-          RequestItems: { [this.name]: { Keys: unread, ConsistentRead: consistent } },
-        }),
-      );
+      if (tries > 0) await backOff(this.clock, 50, tries, 1000);
+      const reply = await this.call('BatchGetItem', {
+        RequestItems: { [this.name]: { Keys: unread, ConsistentRead: consistent } },
+      });
       items.push(...(reply.Responses?.[this.name] ?? []).map(decode));
       unread = reply.UnprocessedKeys?.[this.name]?.Keys ?? [];
     }
@@ -74,15 +67,13 @@ export class Table {
     const items: Item[] = [];
     let next: Attributes | undefined;
     do {
-      const page = await this.client.send(
-        new QueryCommand({
-          TableName: this.name,
-          KeyConditionExpression: condition,
-          ...bind(condition, bindings),
-          ConsistentRead: consistent,
-          ExclusiveStartKey: next,
-        }),
-      );
+      const page = await this.call('Query', {
+        TableName: this.name,
+        KeyConditionExpression: condition,
+        ...bind(condition, bindings),
+        ConsistentRead: consistent,
+        ExclusiveStartKey: next,
+      });
       for (const item of page.Items ?? []) items.push(decode(item));
       next = page.LastEvaluatedKey;
     } while (next);
@@ -91,13 +82,13 @@ export class Table {
 
   /** Replaces the item. False means that the condition did not hold. */
   async put(item: Item, condition?: string, bindings: Bindings = {}): Promise<boolean> {
-    const command = new PutItemCommand({
+    const request = this.call('PutItem', {
       TableName: this.name,
       Item: encode({ ...item, v: FORMAT_VERSION }),
       ConditionExpression: condition,
       ...bind(condition ?? '', bindings),
     });
-    return (await unlessRefused(this.client.send(command))) !== undefined;
+    return (await unlessRefused(request)) !== undefined;
   }
 
   /** Returns the item as updated, or undefined when the condition did not hold. */
@@ -111,7 +102,7 @@ export class Table {
       change.add ? ` ADD ${change.add}` : '',
     ].join('');
     const values = { ...change.values, v: FORMAT_VERSION };
-    const command = new UpdateItemCommand({
+    const request = this.call('UpdateItem', {
       TableName: this.name,
       Key: encode(key),
       UpdateExpression: expression,
@@ -119,22 +110,26 @@ export class Table {
       ...bind(`${expression} ${change.condition ?? ''}`, { names: change.names, values }),
       ReturnValues: 'ALL_NEW',
     });
-    const attributes = (await unlessRefused(this.client.send(command)))?.Attributes;
+    const attributes = (await unlessRefused(request))?.Attributes;
     return attributes && decode(attributes);
   }
 }
 
+/** The `#names` and `:values` of each expression. The code has only a few. */
+const placeholders = new Map<string, string[]>();
+
 /** DynamoDB refuses names and values that the expressions don't use, and empty maps of them. */
-function bind(
-  expressions: string,
-  { names = {}, values = {} }: Bindings,
-): { ExpressionAttributeNames?: Record<string, string>; ExpressionAttributeValues?: Attributes } {
-  const usedNames = expressions.match(/#\w+/g)?.map((name) => [name, names[name.slice(1)] ?? name.slice(1)]);
-  const usedValues = expressions.match(/:\w+/g)?.map((name) => [name, values[name.slice(1)]]);
-  return {
-    ExpressionAttributeNames: usedNames && Object.fromEntries(usedNames),
-    ExpressionAttributeValues: usedValues && encode(Object.fromEntries(usedValues)),
-  };
+function bind(expressions: string, { names = {}, values = {} }: Bindings): Bound {
+  let used = placeholders.get(expressions);
+  if (!used) placeholders.set(expressions, (used = [...new Set(expressions.match(/[#:]\w+/g))]));
+  const bound: Bound = {};
+  for (const placeholder of used) {
+    const name = placeholder.slice(1);
+    if (placeholder.startsWith('#')) {
+      (bound.ExpressionAttributeNames ??= {})[placeholder] = names[name] ?? name;
+    } else (bound.ExpressionAttributeValues ??= {})[placeholder] = convertToAttr(values[name], ENCODING);
+  }
+  return bound;
 }
 
 async function unlessRefused<Reply>(request: Promise<Reply>): Promise<Reply | undefined> {
@@ -147,7 +142,7 @@ async function unlessRefused<Reply>(request: Promise<Reply>): Promise<Reply | un
 }
 
 function encode(item: object): Attributes {
-  return marshall(item, { removeUndefinedValues: true });
+  return marshall(item, ENCODING);
 }
 
 function decode(attributes: Attributes): Item {

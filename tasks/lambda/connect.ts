@@ -1,6 +1,7 @@
 import { Logger } from '@aws-lambda-powertools/logger';
-import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
-import { clientConfig, type ClientConfig } from '../aws/client-config.ts';
+import { clientConfig, type ClientConfig, type LocalTarget } from '../aws/client-config.ts';
+import { directDynamoDb, usualTarget } from '../aws/direct-dynamodb.ts';
+import type { DynamoDb } from '../aws/dynamodb.ts';
 import { lazyS3Files } from '../aws/lazy-s3-files.ts';
 import { Table } from '../aws/table.ts';
 import { systemClock } from '../clock.ts';
@@ -14,24 +15,27 @@ const {
   AWS_REGION: region = '',
 } = process.env;
 
-export const isLocal: boolean = endpoint !== undefined;
-
 /** Under the embedded runtime only Daywheel's own clients are redirected, never the job's. */
+const local: LocalTarget | undefined =
+  endpoint === undefined
+    ? undefined
+    : { endpoint, region, credentials: { accessKeyId: key, secretAccessKey: 'local' } };
+
+export const isLocal: boolean = local !== undefined;
+
+/** The options of an SDK client in this Lambda. */
 export function configure(requestTimeout: number): ClientConfig {
-  const credentials = { accessKeyId: key, secretAccessKey: 'local' };
-  return clientConfig(requestTimeout, endpoint === undefined ? undefined : { endpoint, region, credentials });
+  return clientConfig(requestTimeout, local);
 }
 
 /** The services of this Lambda, from its environment. */
 export function connect(): Services {
   const { settings, tableName, bucketName, codeVersion } = readDeployment(process.env);
-  // Otherwise the SDK builds its chain of middleware for every request, which is a tenth of a store's CPU time.
-  const dynamodb = new DynamoDBClient({ ...configure(5000), cacheMiddleware: true });
   return {
     settings,
     codeVersion,
     clock: systemClock,
-    table: new Table(dynamodb, tableName, systemClock),
+    table: new Table(dynamoDb(5000), tableName, systemClock),
     files: lazyS3Files(configure(60_000), bucketName),
     logger: new Logger({
       serviceName: 'daywheel',
@@ -39,4 +43,11 @@ export function connect(): Services {
       jsonReplacerFn: redactValue,
     }),
   };
+}
+
+function dynamoDb(timeout: number): DynamoDb {
+  const target = local ?? usualTarget(process.env);
+  if (target) return directDynamoDb(target, timeout, systemClock);
+  const loading = import('../aws/sdk-dynamodb.ts').then(({ sdkDynamoDb }) => sdkDynamoDb(configure(timeout)));
+  return async (operation, request) => (await loading)(operation, request);
 }

@@ -70,8 +70,8 @@ export async function claimRun(services: Services, claim: Claim): Promise<Run | 
     set: Object.keys(fields).map((name) => `#${name} = :${name}`),
     // Counted now, since a store that dies alone cannot count it later.
     add: claim.alone ? '#tries :tries' : undefined,
-    // The first half is a claim that the SDK sent again after losing the reply.
-    condition: `(${OWNED}) OR (${due.map((clause) => `(${clause})`).join(' AND ')})`,
+    // The first half is a claim that was sent again after its reply was lost. AND binds tighter than OR.
+    condition: `${OWNED} OR ${due.map((clause) => `(${clause})`).join(' AND ')}`,
     names: { tries: TRIES + round.key, effort: EFFORT + round.key },
     values: {
       ...fields,

@@ -29,19 +29,15 @@ export interface Call {
 export async function callHandler(call: Call): Promise<Ending> {
   const { clock, stopAt } = call;
   const stop = new AbortController();
-  const over = new AbortController();
   let stray: { error: unknown } | undefined;
   let timedOut = false;
-  clock.sleep(stopAt - clock.now(), over.signal).then(
-    () => {
-      if (over.signal.aborted) return;
-      timedOut = true;
-      stop.abort(new DOMException('The store is out of time in this invocation.', 'TimeoutError'));
-    },
-    () => {},
-  );
+  let over = false;
+  const cancelTimeout = clock.after(stopAt - clock.now(), () => {
+    timedOut = true;
+    stop.abort(new DOMException('The store is out of time in this invocation.', 'TimeoutError'));
+  });
   const takeStray = (error: unknown): boolean => {
-    if (over.signal.aborted) return false;
+    if (over) return false;
     stray ??= { error };
     stop.abort(error);
     return true;
@@ -57,7 +53,8 @@ export async function callHandler(call: Call): Promise<Ending> {
   );
   // Node reports an unhandled rejection only after the current turn.
   await clock.sleep(0);
-  over.abort(null);
+  over = true;
+  cancelTimeout();
   return stray && !timedOut ? endingOf(stray.error) : ending;
 }
 

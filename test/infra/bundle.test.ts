@@ -43,13 +43,14 @@ test('no bundle holds the CDK, the operations or the embedded runtime', () => {
   }
 });
 
-test('the run handler loads DynamoDB at once, and S3, Secrets Manager and the job only when they are needed', () => {
-  const clients = (inputs) =>
-    new Set(inputs.flatMap((path) => /@aws-sdk\/client-([\w-]+)/.exec(path)?.[1] ?? []));
+test('the run handler loads the SDK’s clients and the job only when they are needed', () => {
+  const clients = Object.keys(empty.metafile.inputs).flatMap(
+    (path) => /@aws-sdk\/client-([\w-]+)/.exec(path)?.[1] ?? [],
+  );
   const eager = eagerInputs(empty.metafile, 'run.mjs');
-  expect(clients(eager)).toEqual(new Set(['dynamodb']));
+  expect(eager.filter((path) => /@aws-sdk\/(client-|core)|@smithy/.test(path))).toEqual([]);
   expect(eager).not.toContain('test/infra/jobs/empty.ts');
-  expect(clients(Object.keys(empty.metafile.inputs))).toEqual(new Set(['dynamodb', 's3', 'secrets-manager']));
+  expect(new Set(clients)).toEqual(new Set(['dynamodb', 's3', 'secrets-manager']));
 });
 
 test('the same source gives the same hash in any stack and folder, so an idle deploy changes nothing', () => {

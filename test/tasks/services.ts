@@ -9,16 +9,16 @@ export function memoryServices(settings = {}) {
   const state = { now: Date.UTC(2027, 0, 2), broken: false, requests: 0 };
   const [items, objects] = [new Map(), new Map()];
   const database = memoryDynamoDb(items);
-  const send = async (command) => {
+  const call = async (operation, request) => {
     state.requests++;
     if (state.broken) throw new Error('DynamoDB is down');
-    return database.send(command);
+    return database(operation, request);
   };
   const clock = { now: () => state.now, sleep: async () => {}, random: Math.random };
   const services = {
     settings: { ...defaultSettings('test'), ...settings },
     clock,
-    table: new Table({ send }, 'ledger', clock),
+    table: new Table(call, 'ledger', clock),
     files: memoryFiles(objects),
     logger: new Logger({ logLevel: 'SILENT' }),
   };

@@ -2,7 +2,6 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import {
   DescribeExecutionCommand,
   ListExecutionsCommand,
@@ -18,6 +17,7 @@ import { startRuntime } from '../../local/index.ts';
 import { clientConfig } from '../../tasks/aws/client-config.ts';
 import { readLines } from '../../tasks/aws/files.ts';
 import { s3Files } from '../../tasks/aws/s3-files.ts';
+import { sdkDynamoDb } from '../../tasks/aws/sdk-dynamodb.ts';
 import { Table } from '../../tasks/aws/table.ts';
 import { systemClock } from '../../tasks/clock.ts';
 import { readHistory } from '../../tasks/ledger/runs.ts';
@@ -72,7 +72,7 @@ export async function deploy(
   });
   const config = clientConfig(30_000, runtime);
   const sfn = new SFNClient(config);
-  const table = new Table(new DynamoDBClient(config), runtime.deployment.tables[0].TableName, systemClock);
+  const table = new Table(sdkDynamoDb(config), runtime.deployment.tables[0].TableName, systemClock);
   const stateMachineArn = `arn:aws:states:${runtime.region}:${runtime.account}:stateMachine:daywheel-test`;
   const finish = (executionArn) =>
     until(async () => {

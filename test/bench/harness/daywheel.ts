@@ -1,12 +1,12 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
-import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { StoreJob, type StoreJobProps } from '../../../infra/index.ts';
 import { settingsOf } from '../../../infra/settings.ts';
 import { readDeployment } from '../../../local/assembly/deployment.ts';
 import { itemSize } from '../../../local/dynamodb/capacity.ts';
 import type { HostedRuntime, Usage } from '../../../local/index.ts';
 import { clientConfig } from '../../../tasks/aws/client-config.ts';
+import { sdkDynamoDb } from '../../../tasks/aws/sdk-dynamodb.ts';
 import { Table } from '../../../tasks/aws/table.ts';
 import { systemClock } from '../../../tasks/clock.ts';
 import { toItem } from '../../../tasks/ledger/run-item.ts';
@@ -105,6 +105,6 @@ export function succeededRun(): Promise<Run> {
 }
 
 function tableOf(runtime: HostedRuntime): Table {
-  const client = new DynamoDBClient(clientConfig(60_000, runtime));
+  const client = sdkDynamoDb(clientConfig(60_000, runtime));
   return new Table(client, runtime.deployment.tables[0].TableName, systemClock);
 }

@@ -18,8 +18,10 @@ export async function* loading(): AsyncIterable<Row> {
   writeFileSync(withJob, "import './run.mjs'; await import('./job.mjs');");
 
   const node = process.env.DAYWHEEL_LAMBDA_NODE ?? process.execPath;
+  // As under the embedded runtime, though no request is sent.
+  const env = { ...process.env, DAYWHEEL_LOCAL_ENDPOINT: process.env.AWS_ENDPOINT_URL };
   const load = (file: string, variables: object) => () =>
-    timed(() => execFileSync(node, [file], { env: { ...process.env, ...variables } }));
+    timed(() => execFileSync(node, [file], { env: { ...env, ...variables } }));
   const ms = await inTurns(21, {
     node: load(empty, {}),
     daywheel: load(withJob, run.variables),

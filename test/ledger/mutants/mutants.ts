@@ -23,7 +23,7 @@ export const MUTANTS: Record<string, Mutant[]> = {
     ['A lease outlasts its invocation', 'tasks/run/run-stores.ts', 'deadline + LEASE_MARGIN', 'deadline - LEASE_MARGIN', 'keeps rivals out'],
     ['A completion needs the token', CLAIM, 'toItem(run), OWNED,', "toItem(run), '#status = :running',", 'late completion'],
     ['A checkpoint needs the token', CLAIM, 'condition: OWNED,', '', 'late checkpoint'],
-    ['A repeated claim knows its token', CLAIM, '(${OWNED}) OR ', '', 'knows its own token'],
+    ['A repeated claim knows its token', CLAIM, '${OWNED} OR ', '', 'knows its own token'],
     ['A token counts only while running', CLAIM, OWNED, "'#token = :token'", 'does not undo a failure'],
     ['A token is used once', CLAIM, '    notUsedAlready,', '', 'does not undo a wait'],
     ["Another period's lease is respected", LAYER, 'others.some(', '[].some(', 'claim given back'],

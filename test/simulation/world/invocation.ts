@@ -1,3 +1,4 @@
+import { MAX_ATTEMPTS } from '../../../tasks/aws/client-config.ts';
 import { Table } from '../../../tasks/aws/table.ts';
 import type { ControlServices } from '../../../tasks/services.ts';
 import { awsError } from './expressions.ts';
@@ -10,7 +11,7 @@ export type Reply = { payload: string; failed: boolean; requestId: string };
 export interface Fate {
   /** Milliseconds until DynamoDB acts on it, or undefined if it never does. */
   lands?: number;
-  /** Milliseconds until the SDK gives up on a reply and sends it again. Undefined if the reply arrives. */
+  /** Milliseconds until the client gives up on a reply and sends it again. Undefined if the reply arrives. */
   givesUp?: number;
   /** Milliseconds that the reply takes. */
   returns?: number;
@@ -18,7 +19,6 @@ export interface Fate {
   crash?: boolean;
 }
 
-const SDK_ATTEMPTS = 6;
 const never = () => new Promise<never>(() => {});
 const silent = { info() {}, warn() {}, error() {}, debug() {}, createChild: () => silent };
 
@@ -47,13 +47,14 @@ export class Invocation {
       this.die('Sandbox.Timedout', `Task timed out after ${timeout / 1000}.00 seconds`),
     );
     const skew = faults.skew?.() ?? 0;
-    const ownClock = { now: () => clock.now() + skew, sleep: this.sleep, random: chance.random };
+    const after = (ms, fire) => clock.after(ms, () => !this.over && !this.blocked && fire());
+    const ownClock = { now: () => clock.now() + skew, sleep: this.sleep, after, random: chance.random };
     this.services = {
       settings,
       codeVersion: 'simulated',
       clock: ownClock,
       logger: silent as never,
-      table: new Table({ send: (command) => this.send(command) } as never, 'ledger', ownClock),
+      table: new Table((operation, input) => this.send(operation, input), 'ledger', ownClock),
       files: {
         get: (key) => this.call(() => world.file(key)),
         put: (key, body) => this.call(() => void world.files.set(key, body)),
@@ -116,11 +117,10 @@ export class Invocation {
     return act();
   }
 
-  /** The SDK's `send`, with its retries. */
-  private async send({ constructor, input }) {
+  /** A call to DynamoDB, with the client's retries. */
+  private async send(operation, input) {
     const { world } = this;
-    const operation = constructor.name.replace(/Command$/, '');
-    for (let attempt = 0; attempt < SDK_ATTEMPTS; attempt++) {
+    for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
       if (this.over || this.blocked) return never();
       const fate = world.faults.request?.(operation, input, this) ?? { lands: world.latency() };
       const answer = await new Promise<{ reply?: object; error?: unknown } | void>((resolve) => {

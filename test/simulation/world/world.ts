@@ -143,12 +143,12 @@ export class World extends EventEmitter {
 
   /** Services for a test's or an operator's own calls, which take no time and never fail. */
   get direct() {
-    const send = async ({ constructor, input }) => {
-      const { reply, error } = this.land(constructor.name.replace(/Command$/, ''), input);
+    const call = async (operation, input) => {
+      const { reply, error } = this.land(operation, input);
       if (error) throw error;
       return reply;
     };
     const clock = { now: () => this.clock.now(), sleep: async () => {}, random: this.chance.random };
-    return { clock, table: new Table({ send } as never, 'ledger', clock) };
+    return { clock, table: new Table(call, 'ledger', clock) };
   }
 }

@@ -1,0 +1,127 @@
+import http, { type RequestOptions } from 'node:http';
+import https from 'node:https';
+import aws4, { type Credentials } from 'aws4';
+import { backOff, type Clock } from '../clock.ts';
+import { MAX_ATTEMPTS } from './client-config.ts';
+import { fromWire, refusalOf, toWire, type DynamoDb } from './dynamodb.ts';
+
+/** Where DynamoDB is, and who is calling. */
+export interface DynamoDbTarget {
+  readonly endpoint: string;
+  readonly region: string;
+  readonly credentials: Credentials;
+}
+
+interface Reply {
+  readonly status: number | undefined;
+  readonly text: string;
+}
+
+/** DynamoDB's ways of saying "not so fast". */
+const THROTTLED = /^(ProvisionedThroughputExceededException|ThrottlingException|RequestLimitExceeded)$/;
+
+/** The Regions whose endpoints are `dynamodb.<region>.amazonaws.com`, and the SDK's variables that change them. */
+const COMMERCIAL_REGION = /^(af|ap|ca|eu|il|me|mx|sa|us)-[a-z]+-\d+$/;
+const ENDPOINT_SETTING = /^AWS_(ENDPOINT_URL(_DYNAMODB)?|USE_(FIPS|DUALSTACK)_ENDPOINT|CONFIG_FILE|PROFILE)$/;
+
+/** As in the SDK. A Lambda has 1,024 file descriptors in all. */
+const MAX_SOCKETS = 50;
+
+/** A connection that was idle for longer, as in a frozen Lambda, may have been dropped without a word. */
+const MAX_IDLE = 30_000;
+
+/** The longest wait before the second attempt. It doubles after each. */
+const FIRST_BACKOFF = { throttled: 500, failed: 100 };
+
+/**
+ * Calls DynamoDB without the SDK's client, which would take most of a task's loading time and much of a store's CPU.
+ * @param timeout For each attempt, from waiting for a connection to the reply's last byte.
+ */
+export function directDynamoDb(target: DynamoDbTarget, timeout: number, clock: Clock): DynamoDb {
+  const { protocol, hostname, port, pathname: path } = new URL(target.endpoint);
+  const transport = protocol === 'http:' ? http : https;
+  const agent = new transport.Agent({ keepAlive: true, maxSockets: MAX_SOCKETS, timeout: MAX_IDLE });
+  const { region, credentials } = target;
+
+  return async (operation, request) => {
+    const body = toWire(request);
+    const headers = {
+      'Content-Type': 'application/x-amz-json-1.0',
+      'X-Amz-Target': `DynamoDB_20120810.${operation}`,
+    };
+    for (let attempt = 1; ; attempt++) {
+      try {
+        const signed = aws4.sign(
+          { service: 'dynamodb', region, hostname, port, path, headers, body, agent },
+          credentials,
+        );
+        return readReply(await post(transport, signed, body, timeout));
+      } catch (error) {
+        // An error with no status is the network's. A request that waited in a frozen Lambda has an old signature.
+        const { name, message, status = 500 } = error as Error & Partial<Reply>;
+        const throttled = status === 429 || THROTTLED.test(name);
+        const passing = throttled || status >= 500 || message.startsWith('Signature expired');
+        if (!passing || attempt === MAX_ATTEMPTS) throw error;
+        await backOff(clock, FIRST_BACKOFF[throttled ? 'throttled' : 'failed'], attempt);
+      }
+    }
+  };
+}
+
+/** Where a Lambda with these variables finds DynamoDB. Undefined if it takes the SDK's rules to say. */
+export function usualTarget(env: Record<string, string | undefined>): DynamoDbTarget | undefined {
+  const { AWS_REGION: region = '', AWS_ACCESS_KEY_ID: accessKeyId } = env;
+  const isUsual =
+    COMMERCIAL_REGION.test(region) && !Object.keys(env).some((name) => ENDPOINT_SETTING.test(name));
+  if (!isUsual || !accessKeyId) return undefined;
+  return {
+    region,
+    endpoint: `https://dynamodb.${region}.amazonaws.com`,
+    credentials: {
+      accessKeyId,
+      secretAccessKey: env.AWS_SECRET_ACCESS_KEY,
+      sessionToken: env.AWS_SESSION_TOKEN,
+    },
+  };
+}
+
+function post(
+  transport: typeof http | typeof https,
+  options: RequestOptions,
+  body: string,
+  timeout: number,
+): Promise<Reply> {
+  return new Promise((resolve, reject) => {
+    const fail = (error: Error): void => {
+      clearTimeout(timer);
+      request.destroy();
+      reject(error);
+    };
+    const request = transport.request(options, (response) => {
+      let text = '';
+      response.setEncoding('utf8').on('error', fail);
+      response.on('data', (chunk: string) => (text += chunk));
+      response.on('end', () => {
+        clearTimeout(timer);
+        resolve({ status: response.statusCode, text });
+      });
+    });
+    const timer = setTimeout(() => {
+      fail(
+        Object.assign(new Error(`DynamoDB did not answer within ${timeout} ms.`), { name: 'TimeoutError' }),
+      );
+    }, timeout);
+    request.on('error', fail).end(body);
+  });
+}
+
+function readReply({ status, text }: Reply): object {
+  if (status === 200) return fromWire(text);
+  let error = new Error(`DynamoDB answered with the HTTP status ${status}.`);
+  try {
+    error = refusalOf({ Message: error.message, ...fromWire(text) });
+  } catch {
+    // What stands in front of DynamoDB may answer in HTML.
+  }
+  throw Object.assign(error, { status });
+}

@@ -1,0 +1,17 @@
+import { DynamoDB, type DynamoDBClientConfig } from '@aws-sdk/client-dynamodb';
+import type { DynamoDb, Operations } from './dynamodb.ts';
+
+type Methods = { [Name in keyof Operations]: (request: Operations[Name][0]) => Promise<Operations[Name][1]> };
+
+/** DynamoDB through the SDK's own client, which knows every endpoint, and profiles, and corrects for a wrong clock. */
+export function sdkDynamoDb(config: DynamoDBClientConfig): DynamoDb {
+  const client = new DynamoDB(config);
+  const methods: Methods = {
+    GetItem: (request) => client.getItem(request),
+    BatchGetItem: (request) => client.batchGetItem(request),
+    Query: (request) => client.query(request),
+    PutItem: (request) => client.putItem(request),
+    UpdateItem: (request) => client.updateItem(request),
+  };
+  return (operation, request) => methods[operation](request);
+}
