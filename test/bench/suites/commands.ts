@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { readFileSync, rmSync } from 'node:fs';
-import { DAY, formatTime, slotAt } from '../../../workflows/slots.ts';
+import { bucketOf } from '../../../workflows/buckets.ts';
+import { DAY, formatTime, latestSlotOf } from '../../../workflows/slots.ts';
 import { figure, inTurns, timed, type Options, type Row } from '../harness/benchmark.ts';
 import { JOB_NAME as JOB } from '../harness/daywheel.ts';
 import { storeIds } from '../harness/fleet.ts';
@@ -42,7 +43,9 @@ export async function* commands({ sized }: Options): AsyncIterable<Row> {
 
 async function timeProject(ids: readonly string[], buckets: number): Promise<Times> {
   const project = await Project.create(ids, buckets);
-  const { time } = slotAt(Date.now() - DAY / 2, { every: DAY, buckets });
+  // The lowest ID is one that fails, and a small bucket may have no other.
+  const bucket = bucketOf(ids.toSorted()[0], buckets, 'hash');
+  const { time } = latestSlotOf(bucket, Date.now(), { every: DAY, buckets });
   const times: Times = new Map();
   const verb = async (name: string, exitCode: number, args = ''): Promise<string> => {
     let printed = '';
