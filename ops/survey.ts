@@ -1,5 +1,6 @@
 import { InvokeCommand } from '@aws-sdk/client-lambda';
 import { readLines } from '../tasks/aws/files.ts';
+import { backOff } from '../tasks/clock.ts';
 import { describeFailure } from '../tasks/slot/child-failures.ts';
 import type { Survey, SurveyEvent } from '../tasks/slot/survey.ts';
 import type { Share } from '../workflows/buckets.ts';
@@ -46,7 +47,7 @@ export async function askSelect(job: DeployedJob, at: number, share: Share): Pro
       );
     } catch (error) {
       if ((error as Error).name !== 'TooManyRequestsException' || throttles === MAX_THROTTLES) throw error;
-      await clock.sleep(clock.random() * Math.min(10 * SECOND, 250 * 2 ** throttles));
+      await backOff(clock, 250, throttles + 1, 10 * SECOND);
     }
   }
 }

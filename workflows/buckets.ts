@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 
 export const PLACEMENTS = ['hash', 'uuid-modulo'] as const;
 
@@ -20,7 +20,7 @@ const POSITIONS = 2 ** 32;
 
 /** Users' ledgers and indexes depend on this function. It never changes. */
 export function positionOf(storeId: string): number {
-  return createHash('md5').update(storeId).digest().readUInt32BE(0);
+  return Number.parseInt(hash('md5', storeId, 'hex').slice(0, 8), 16);
 }
 
 /** Under `uuid-modulo` the ID must be a UUID. */

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { IdempotencyConfig, makeIdempotent } from '@aws-lambda-powertools/idempotency';
 import type { Logger } from '@aws-lambda-powertools/logger';
 import type { Context } from 'aws-lambda';
@@ -113,8 +113,7 @@ async function work(task: Task, claim: Claim, { claimed, history }: Held): Promi
 
 /** Outside systems remember these keys, so the formula never changes. */
 function idempotencyKeyOf(jobName: string, storeId: string, period: string): string {
-  const hash = createHash('sha256').update(JSON.stringify([jobName, storeId, period]));
-  return hash.digest('hex').slice(0, 32);
+  return hash('sha256', JSON.stringify([jobName, storeId, period]), 'hex').slice(0, 32);
 }
 
 function report(logger: Logger, run: Run, ending: Ending): void {
