@@ -1,4 +1,4 @@
-import { periodOf, slotAt, slotsBetween, slotStart, type Slot } from '../../workflows/slots.ts';
+import { periodOf, slotAt, slotLength, slotsBetween, slotStart, type Slot } from '../../workflows/slots.ts';
 import { missedSlots } from '../ledger/missed-slots.ts';
 import { readSlotRecords } from '../ledger/slot-records.ts';
 import type { ControlServices } from '../services.ts';
@@ -28,7 +28,9 @@ export async function catchUp(
     ({ slot, summary, paused }) =>
       !summary && !paused && slot.every === tick.every && slotStart(slot) >= Math.max(from, firstSlot),
   );
-  for (const { slot, executionArn } of unfinished.slice(0, MAX_DESCRIBED)) {
+  // Ticks take turns through a long list, or slots that stay unfinished would hide the later ones.
+  const turn = Math.floor(to / slotLength(tick)) % Math.max(1, Math.ceil(unfinished.length / MAX_DESCRIBED));
+  for (const { slot, executionArn } of unfinished.slice(turn * MAX_DESCRIBED, (turn + 1) * MAX_DESCRIBED)) {
     if (slots.length === CATCH_UP_PER_TICK) break;
     // An aborted execution was stopped by someone, and stays stopped.
     const status = await executions.statusOf(executionArn);

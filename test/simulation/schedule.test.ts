@@ -60,6 +60,24 @@ test('a slot that failed in a database outage is caught up, and one that was abo
   expect(new Set(calls.map(({ until }) => until.getUTCHours()))).toEqual(new Set([8, 16]));
 });
 
+test('a failed slot is caught up however many aborted ones came before it', async () => {
+  const { world, machine, tickThrough } = scene({ stores, settings: { buckets: 48 } });
+  const { listStores } = world;
+  const timeOf = (bucket) => TODAY + bucket * 30 * MINUTE;
+  for (let bucket = 0; bucket < 40; bucket++) {
+    await world.clock.run({ time: timeOf(bucket) });
+    const arn = await machine.tick(timeOf(bucket));
+    await world.clock.run({ time: timeOf(bucket) + 40 });
+    await machine.abort(arn);
+  }
+  world.listStores = () => Promise.reject(awsError('DatabaseDown', 'Connection refused'));
+  await tickThrough(timeOf(40), timeOf(41));
+  world.listStores = listStores;
+  await tickThrough(timeOf(41), timeOf(44));
+  const records = await readSlotRecords(world.direct, TODAY, timeOf(41));
+  expect(records.map(({ summary }) => summary?.failed)).toEqual([...Array(40).fill(undefined), 0]);
+});
+
 test('a first deploy catches up nothing', async () => {
   const { machine, tickThrough } = scene(hourly);
   await tickThrough(TODAY + 15 * HOUR, TODAY + 17 * HOUR);
