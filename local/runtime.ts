@@ -74,8 +74,13 @@ export function userVariables({
   env,
   envFile,
 }: Pick<RuntimeOptions, 'env' | 'envFile'>): Record<string, string> {
-  const fromFile = envFile && existsSync(envFile) ? parse(readFileSync(envFile)) : {};
-  return { ...fromFile, ...defined({ ...process.env, ...env }) };
+  const text = envFile && existsSync(envFile) ? readFileSync(envFile, 'utf8') : '';
+  if (text.includes('\0')) {
+    throw new LocalRuntimeError(
+      `${envFile} is not in UTF-8; Windows PowerShell writes UTF-16. Save it as UTF-8.`,
+    );
+  }
+  return { ...parse(text), ...defined({ ...process.env, ...env }) };
 }
 
 /** A runtime in this process, with what tests and benchmarks need to look inside it. */

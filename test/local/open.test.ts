@@ -212,6 +212,14 @@ describe('commands in one folder', () => {
   });
 });
 
+it('refuses a .env in UTF-16, which would otherwise read as empty', async () => {
+  const { open, write } = project();
+  write('.env', Buffer.from('\uFEFFDATABASE_URL=postgres://db.test/shop', 'utf16le'));
+  await expect(open()).rejects.toThrow(/\.env is not in UTF-8.*Save it as UTF-8/);
+  write('.env', '\uFEFFDATABASE_URL=postgres://db.test/shop\r\n');
+  expect((await open()).environment.databases).toEqual(['db.test/shop']);
+});
+
 it('follows changes to the app and to .env while watching, and outlives a broken app', async () => {
   const { open, greet, write, notices } = project();
   const runtime = await open({ watch: true });
