@@ -1,3 +1,4 @@
+import { headlineOf } from '../../tasks/slot/report.ts';
 import type { DeployedJob } from '../deployed-job.ts';
 import type { Advance, Outcome } from '../follow.ts';
 import type { Queueing } from '../slot-queue.ts';
@@ -82,7 +83,7 @@ export function outcomeLines({ terminal }: Session, outcome: Outcome): string[] 
     terminal.paint('dim', duration(durationMs)),
   ];
   // The cause opens with the counts and ends with advice for the AWS console, and these lines have their own.
-  const named = /failed in the slot \S+ (.*)\. The full report is /s.exec(error?.message ?? '')?.[1];
+  const named = headlineOf(error?.message ?? '');
   const cause = error && (named ? harmless(named, 600) : errorLabel(error));
   return [
     columns.filter(Boolean).join('  '),

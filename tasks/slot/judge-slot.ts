@@ -9,7 +9,7 @@ import { addToRecord } from '../ledger/slot-records.ts';
 import { failed } from '../ledger/transitions.ts';
 import type { ControlServices } from '../services.ts';
 import { newFileKey, roundRef, type OpenStore, type Progress, type StepEvent } from './progress.ts';
-import { Report, type FailedStore } from './report.ts';
+import { redCause, Report, type FailedStore } from './report.ts';
 
 const CUT_OFF: ErrorInfo = {
   name: 'StoreCutOff',
@@ -81,11 +81,7 @@ export async function judgeSlot(
 
   if (!reportKey) return { ...state, ...tally, next: 'done', openKey: undefined };
   const total = tally.succeeded + tally.skipped + report.count;
-  throw new WorkflowError(
-    'StoresFailed',
-    `${report.count} of ${total} stores failed in the slot ${slot.time}: ${report.headline()}. ` +
-      `The full report is ${files.url(reportKey)}. Redrive this execution to run only those stores again.`,
-  );
+  throw new WorkflowError('StoresFailed', redCause(report, total, slot.time, files.url(reportKey)));
 }
 
 async function rejectedIds({ files }: ControlServices, { rejectedKey }: Progress): Promise<FailedStore[]> {

@@ -26,6 +26,19 @@ export function listFailures(failures: readonly FailedStore[], total: number): s
   return groups.join('; ') + (total > named.length ? `; and ${total - named.length} more` : '');
 }
 
+/** The cause of a red execution. It is worded for the AWS console. */
+export function redCause(report: Report, total: number, slotTime: string, reportUrl: string): string {
+  return (
+    `${report.count} of ${total} stores failed in the slot ${slotTime}: ${report.headline()}. ` +
+    `The full report is ${reportUrl}. Redrive this execution to run only those stores again.`
+  );
+}
+
+/** The stores and errors that a `redCause` names. Undefined for any other text. */
+export function headlineOf(cause: string): string | undefined {
+  return /failed in the slot \S+ (.*)\. The full report is /s.exec(cause)?.[1];
+}
+
 /** A report in the making. It is compressed as it grows: in an outage every store of a huge bucket has a line. */
 export class Report {
   count = 0;
