@@ -113,7 +113,10 @@ export class Functions {
     }
     usage.invocations++;
     usage.peakConcurrency = Math.max(usage.peakConcurrency, ++pool.running);
-    const sandbox = await this.take(pool);
+    const sandbox = await this.take(pool).catch((error: unknown) => {
+      pool.running--;
+      throw error;
+    });
     const requestId = randomUUID();
     const outcome = await sandbox.invoke(requestId, payload);
     pool.running--;
@@ -144,7 +147,6 @@ export class Functions {
   /** Kills every process, and waits until they have gone. */
   async close(): Promise<void> {
     this.deployed.clear();
-    await this.lastStart;
     for (const sandbox of this.sandboxes) sandbox.kill();
     await Promise.all([...this.sandboxes].map(({ closed }) => closed));
     this.reaper?.kill('SIGKILL');
@@ -155,13 +157,16 @@ export class Functions {
     const resource = name.startsWith('arn:') ? name : arn('lambda', `function:${name}`);
     this.host.access.authorize(caller, { action, resource });
     if (this.deployed.has(name)) return this.pools.get(name)!;
-    throw new ServiceError('ResourceNotFoundException', `Function not found: ${resource}`, 404);
+    throw notFound(resource);
   }
 
   private async take(pool: Pool): Promise<Sandbox> {
     const findWarm = (): Sandbox | undefined => [...pool.idle.keys()].findLast(({ usable }) => usable);
     // Starting a process blocks this one. With one start a turn, those that are ready get to work meanwhile.
     if (!findWarm()) await (this.lastStart = this.lastStart.then(() => setImmediate()));
+    if (!this.deployed.has(pool.launch.spec.name)) {
+      throw notFound(pool.launch.spec.arn);
+    }
     const warm = findWarm();
     if (!warm) return this.start(pool);
     unpark(pool, warm);
@@ -207,6 +212,10 @@ export class Functions {
     }
     this.reaper.stdin?.write(`${pid}\n`);
   }
+}
+
+function notFound(functionArn: string): ServiceError {
+  return new ServiceError('ResourceNotFoundException', `Function not found: ${functionArn}`, 404);
 }
 
 function unpark(pool: Pool, sandbox: Sandbox): void {

@@ -156,6 +156,15 @@ describe('a function', () => {
     await other.close();
     expect(body.errorMessage).toContain(`Cannot run ${at('node24')}`);
   });
+
+  it('keeps no place for a process that could not be started', async () => {
+    const env = { TOO_BIG: 'x'.repeat(3_000_000) };
+    const other = await startRuntime({ assembly, directory: at('too-big'), env });
+    for (let call = 0; call < 3; call++) {
+      await expect(clientsOf(other).invoke('main')).rejects.toThrow(/E2BIG/);
+    }
+    await other.close();
+  });
 });
 
 describe('a table', () => {
