@@ -6,7 +6,7 @@ import { lazyS3Files } from '../aws/lazy-s3-files.ts';
 import { Table } from '../aws/table.ts';
 import { systemClock } from '../clock.ts';
 import { readDeployment } from '../environment.ts';
-import { redactValue } from '../redact.ts';
+import { redactValue, rememberSecret } from '../redact.ts';
 import type { Services } from '../services.ts';
 
 const {
@@ -30,6 +30,8 @@ export function configure(requestTimeout: number): ClientConfig {
 
 /** The services of this Lambda, from its environment. */
 export function connect(): Services {
+  // When AWS refuses a signature it quotes the request, with the role's token in it.
+  rememberSecret(process.env.AWS_SESSION_TOKEN ?? '');
   const { settings, tableName, bucketName, codeVersion } = readDeployment(process.env);
   return {
     settings,

@@ -98,6 +98,17 @@ test('an entry that threw while it was imported is imported again by the same wa
   expect(messages).toEqual([down, down, 'imports: 3', 'imports: 3']);
 });
 
+test("the role's session token never reaches an error", async () => {
+  const entry = write(
+    'quotes.mjs',
+    `export default { stores() { throw new Error('signed: ' + process.env.AWS_SESSION_TOKEN); }, run() {} };`,
+  );
+  const lambda = await startSelect(bundle(entry).folder, { AWS_SESSION_TOKEN: 'a-session-token' });
+  const { message } = await lambda.survey();
+  await lambda.stop();
+  expect(message).toBe('signed: ***');
+});
+
 test('an entry with no default export is refused before it is deployed', () => {
   const entry = write('named.ts', 'export const job = { stores: () => [], run() {} };');
   expect(() => bundle(entry)).toThrow(/named\.ts has no default export.*export default defineJob/);
