@@ -67,6 +67,8 @@ export function prismaStores(client: RawQueryClient, options: PrismaStoresOption
   };
 
   return {
+    ordered: true,
+
     async select(selection: Selection): Promise<unknown[]> {
       const { text, values } = bucketQuery(relation, column, filterFor(where, selection.period), selection);
       // Text may hold any character, so a count tells whether an ID held the separator.
@@ -97,7 +99,7 @@ export function prismaStores(client: RawQueryClient, options: PrismaStoresOption
 /**
  * One statement reads the table once and sees one snapshot, where paging by key would scan it for each page
  * and could miss rows that move. The IDs come back as one text, which is far smaller than a row each.
- * Their separator is the parameter after the values that are returned.
+ * The caller adds their separator as the last of the values.
  */
 function bucketQuery(
   relation: string,
@@ -116,8 +118,8 @@ function bucketQuery(
   });
 
   if (selection.placement === 'uuid-modulo') {
-    const high = `('x' || substr(replace(${column}::text, '-', ''), 1, 16))::bit(64)::bigint`;
-    const isUuid = `pg_typeof(${column}) = 'uuid'::regtype AND ${column} IS NOT NULL OR ${column}::text ~* '${UUID.source}'`;
+    const high = `('x' || substr(replace(${exactText(column)}, '-', ''), 1, 16))::bit(64)::bigint`;
+    const isUuid = `pg_typeof(${column}) = 'uuid'::regtype AND ${column} IS NOT NULL OR ${exactText(column)} ~* '${UUID.source}'`;
     const inBucket = `CASE WHEN ${isUuid} THEN abs(${high} % ${first}::bigint) = ${second}::bigint ELSE true END`;
     return gather(inBucket, '1', 'count(id) < count(*)', [selection.buckets, selection.bucket]);
   }

@@ -17,8 +17,10 @@ export interface Selection extends Share {
 
 /** A source that picks out the bucket itself, as `prismaStores` does in the database. */
 export interface StoreSource {
-  /** The bucket's IDs, with equal ones side by side, and any that have no bucket so that they can be reported. */
+  /** The bucket's IDs, and any that have no bucket so that they can be reported. */
   select(selection: Selection): Promise<Iterable<unknown>>;
+  /** Whether `select` gives equal IDs side by side. Repeats are then dropped without hashing every ID. */
+  readonly ordered?: boolean;
   /** SQL that makes `select` fast, if there is any. */
   index(selection: Selection): string | undefined;
 }
@@ -53,7 +55,10 @@ export async function selectStores(
   // Awaiting each ID of an array would take longer than the query that found them.
   if (Symbol.asyncIterator in values) for await (const value of values) take(value);
   else for (const value of values) take(value instanceof Promise ? await value : value);
-  return { storeIds: listsAll ? [...new Set(storeIds)] : storeIds, rejected: [...rejected.values()] };
+  return {
+    storeIds: !listsAll && stores.ordered ? storeIds : [...new Set(storeIds)],
+    rejected: [...rejected.values()],
+  };
 }
 
 /** As `===`, which takes five times as long on the pieces of a split text. */

@@ -122,6 +122,12 @@ test.each(['hash', 'uuid-modulo'])('rows that share an ID give it once under %s'
   expect(await idsOf({ table: 'thrice' }, undefined, placement)).toEqual(ids);
 });
 
+test("a source of the user's own may repeat an ID anywhere", async () => {
+  const source = { select: async () => ['a', 'b', 'a'], index: () => undefined };
+  const { storeIds } = await selectStores(source, { bucket: 0, buckets: 1, period, placement: 'hash' });
+  expect(storeIds).toEqual(['a', 'b']);
+});
+
 test('an ID may hold the character that parts the IDs, and an empty one is reported', async () => {
   const ids = ['\x1f', '\x1fa', 'a\x1f', 'a\x1fb', 'b'];
   await query(database.url, 'CREATE TABLE parted (id text)');
