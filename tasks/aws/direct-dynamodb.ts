@@ -18,7 +18,8 @@ interface Reply {
 }
 
 /** DynamoDB's ways of saying "not so fast". */
-const THROTTLED = /^(ProvisionedThroughputExceededException|ThrottlingException|RequestLimitExceeded)$/;
+const THROTTLED =
+  /^((ProvisionedThroughputExceeded|Throttling|LimitExceeded)Exception|RequestLimitExceeded)$/;
 
 /** The Regions whose endpoints are `dynamodb.<region>.amazonaws.com`, and the SDK's variables that change them. */
 const COMMERCIAL_REGION = /^(af|ap|ca|eu|il|me|mx|sa|us)-[a-z]+-\d+$/;
@@ -57,7 +58,7 @@ export function directDynamoDb(target: DynamoDbTarget, timeout: number, clock: C
         );
         return readReply(await post(transport, signed, body, timeout));
       } catch (error) {
-        // An error with no status is the network's. A request that waited in a frozen Lambda has an old signature.
+        // Without a status, no whole reply came. A request that waited in a frozen Lambda has an old signature.
         const { name, message, status = 500 } = error as Error & Partial<Reply>;
         const throttled = status === 429 || THROTTLED.test(name);
         const passing = throttled || status >= 500 || message.startsWith('Signature expired');

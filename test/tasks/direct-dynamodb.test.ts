@@ -101,6 +101,7 @@ test.each([
   ['a hot partition', true, refusal('ProvisionedThroughputExceededException')],
   ['throttling', true, refusal('ThrottlingException')],
   ["the account's limit", true, refusal('RequestLimitExceeded')],
+  ['another limit', true, refusal('LimitExceededException')],
   ['a 429', true, reply(429, {})],
   ['an internal error', true, refusal('InternalServerError', 'Oops', 500)],
   ['a 503 in HTML', true, (response) => response.writeHead(503).end('<html>Unavailable</html>')],
