@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { Logger, run } from 'graphile-worker';
+import { Pool } from 'pg';
 import { query } from '../../support/postgres.ts';
 import { timed } from '../harness/benchmark.ts';
 import { withDatabase } from '../harness/database.ts';
@@ -16,10 +17,13 @@ export function runGraphile(ids: readonly string[], lengths: Lengths, inFlight: 
     let left = ids.length;
     let finish: () => void;
     const finished = new Promise<void>((resolve) => (finish = resolve));
+    // Dropping the database may cut off connections that are still closing.
+    const ignore = (): void => {};
+    const pgPool = new Pool({ connectionString: url, max: 20 });
+    pgPool.on('error', ignore).on('connect', (client) => client.on('error', ignore));
     const runner = await run({
-      connectionString: url,
+      pgPool,
       concurrency: inFlight,
-      maxPoolSize: 20,
       noHandleSignals: true,
       logger: new Logger(() => () => {}),
       preset: { worker: { localQueue: { size: 500 }, completeJobBatchDelay: 50, failJobBatchDelay: 250 } },
@@ -43,6 +47,7 @@ export function runGraphile(ids: readonly string[], lengths: Lengths, inFlight: 
       await finished;
     });
     await runner.stop();
+    await pgPool.end();
     assert.deepEqual(await query(url, 'SELECT count(*)::int FROM completion'), [{ count: ids.length }]);
     return ms / 1000;
   });

@@ -32,6 +32,7 @@ export async function* cost({ sized, chart }: Options): AsyncIterable<Row> {
     yield orchestration(run, TARGETS.get(fleet));
   }
   yield* unitsAndGrowth(runs.get(100_000)!, runs.get(1_000_000)!);
+  yield await longLivedTask(sized(4000));
 
   const standard = await measureTextbookMap(sized(1000));
   const loop = await measureHourlyLoop(sized(40_000));
@@ -148,18 +149,36 @@ function* unitsAndGrowth(small: SlotRun, large: SlotRun): Iterable<Row> {
     figures: { ...large.usage.dynamodb, historyBytes: large.historyBytes },
   };
   const what = `From ${figure(small.stores)} to ${figure(large.stores)} stores in a bucket`;
-  const growth = (from: number, to: number, unit: string): string =>
-    `${figure(to / from, 2)} times (${figure(from)} to ${figure(to)} ${unit})`;
   yield {
     what: `${what}: time`,
     target: 'at most 11 times',
     result: growth(small.seconds, large.seconds, 's'),
     met: large.seconds / small.seconds <= 11,
   };
-  yield {
+  yield flatMemory(what, small, large);
+}
+
+function flatMemory(what: string, small: SlotRun, large: SlotRun): Row {
+  return {
     what: `${what}: a run task's peak memory`,
     target: 'flat: at most 1.1 times',
     result: growth(small.runPeakMb, large.runPeakMb, 'MB'),
     met: large.runPeakMb / small.runPeakMb <= 1.1,
   };
+}
+
+/** A task's first thousand stores grow V8's young generation to its fixed size. This shows what later ones add. */
+async function longLivedTask(stores: number): Promise<Row> {
+  const job = synthesizeJob({ buckets: 1, concurrency: 1 });
+  const small = await runSlot(job, { ids: storeIds(stores) });
+  const large = await runSlot(job, { ids: storeIds(stores * 10) });
+  return flatMemory(
+    `From ${figure(small.stores)} to ${figure(large.stores)} stores in one Lambda`,
+    small,
+    large,
+  );
+}
+
+function growth(from: number, to: number, unit: string): string {
+  return `${figure(to / from, 2)} times (${figure(from)} to ${figure(to)} ${unit})`;
 }
