@@ -1,4 +1,6 @@
+import { once } from 'node:events';
 import { readdirSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { Stack } from 'aws-cdk-lib';
 import { bundleControl, bundleJob } from '../../infra/bundle.ts';
@@ -96,6 +98,22 @@ test('an entry that threw while it was imported is imported again by the same wa
   await lambda.stop();
   const down = expect.stringMatching(/threw while it was imported.*the database is down/);
   expect(messages).toEqual([down, down, 'imports: 3', 'imports: 3']);
+});
+
+test("with one of the SDK's endpoint variables, the ledger is reached through the SDK", async () => {
+  const callers = [];
+  const server = createServer((request, response) => {
+    callers.push(request.headers['user-agent']);
+    response.end(JSON.stringify({ Item: { pausedAt: { N: '0' } } }));
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const lambda = await startSelect(empty.folder, {
+    AWS_ENDPOINT_URL_DYNAMODB: `http://127.0.0.1:${server.address().port}`,
+  });
+  const { name } = await lambda.invoke({ action: 'select', state: {}, execution: { redriveCount: 0 } });
+  await lambda.stop();
+  server.close();
+  expect([name, callers]).toEqual(['JobPaused', [expect.stringContaining('aws-sdk-js')]]);
 });
 
 test("the role's session token never reaches an error", async () => {

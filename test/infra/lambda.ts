@@ -48,13 +48,12 @@ export async function startSelect(folder, variables = {}) {
   const closed = once(child, 'close').then(([exitCode]) => ({ exitCode }));
   const reply = () => Promise.race([once(child, 'message').then(([message]) => message), closed]);
   await reply();
+  const invoke = (event) => (child.send(event), reply());
   return {
     logs,
+    invoke,
     /** Asks the job for its stores. */
-    survey() {
-      child.send({ action: 'survey', at: 0, share: { bucket: 0, buckets: 1 } });
-      return reply();
-    },
+    survey: () => invoke({ action: 'survey', at: 0, share: { bucket: 0, buckets: 1 } }),
     stop: () => (child.kill(), closed),
   };
 }
