@@ -1,3 +1,5 @@
+// Not the globals, which a user's test may have faked.
+import { clearTimeout, setTimeout } from 'node:timers';
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 
 /** Time and chance, passed in so that tests and the fault simulation decide them. */

@@ -131,3 +131,17 @@ test("it works under Jest's fake timers", async () => {
     jest.useRealTimers();
   }
 });
+
+test("a test's fake timers skip the job's waits, and do not make it run out of time", async () => {
+  jest.useFakeTimers({ doNotFake: ['Date', 'nextTick'] });
+  const run = async ({ signal }) => {
+    const waiting = new Promise((resolve) => setTimeout(resolve, 60_000));
+    jest.runAllTimers();
+    await waiting;
+    return signal.aborted;
+  };
+  const outcome = await testJob(jobOf(run))
+    .run('a')
+    .finally(() => jest.useRealTimers());
+  expect(outcome).toMatchObject({ status: 'succeeded', result: false });
+});
