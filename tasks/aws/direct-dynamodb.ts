@@ -1,16 +1,10 @@
 import http, { type RequestOptions } from 'node:http';
 import https from 'node:https';
-import aws4, { type Credentials } from 'aws4';
+import aws4 from 'aws4';
 import { backOff, type Clock } from '../clock.ts';
 import { MAX_ATTEMPTS } from './client-config.ts';
+import type { DynamoDbTarget } from './dynamodb-target.ts';
 import { fromWire, refusalOf, toWire, type DynamoDb } from './dynamodb.ts';
-
-/** Where DynamoDB is, and who is calling. */
-export interface DynamoDbTarget {
-  readonly endpoint: string;
-  readonly region: string;
-  readonly credentials: Credentials;
-}
 
 interface Reply {
   readonly status: number | undefined;
@@ -20,10 +14,6 @@ interface Reply {
 /** DynamoDB's ways of saying "not so fast". */
 const THROTTLED =
   /^((ProvisionedThroughputExceeded|Throttling|LimitExceeded)Exception|RequestLimitExceeded)$/;
-
-/** The Regions whose endpoints are `dynamodb.<region>.amazonaws.com`, and the SDK's variables that change them. */
-const COMMERCIAL_REGION = /^(af|ap|ca|eu|il|me|mx|sa|us)-[a-z]+-\d+$/;
-const ENDPOINT_SETTING = /^AWS_(ENDPOINT_URL(_DYNAMODB)?|USE_(FIPS|DUALSTACK)_ENDPOINT|CONFIG_FILE|PROFILE)$/;
 
 /** As in the SDK. A Lambda has 1,024 file descriptors in all. */
 const MAX_SOCKETS = 50;
@@ -35,7 +25,7 @@ const MAX_IDLE = 30_000;
 const FIRST_BACKOFF = { throttled: 500, failed: 100 };
 
 /**
- * Calls DynamoDB without the SDK's client, which would take most of a task's loading time and much of a store's CPU.
+ * Calls DynamoDB without the SDK's client, which would nearly double a task's loading time and add to each store's CPU.
  * @param timeout For each attempt, from waiting for a connection to the reply's last byte.
  */
 export function directDynamoDb(target: DynamoDbTarget, timeout: number, clock: Clock): DynamoDb {
@@ -66,23 +56,6 @@ export function directDynamoDb(target: DynamoDbTarget, timeout: number, clock: C
         await backOff(clock, FIRST_BACKOFF[throttled ? 'throttled' : 'failed'], attempt);
       }
     }
-  };
-}
-
-/** Where a Lambda with these variables finds DynamoDB. Undefined if it takes the SDK's rules to say. */
-export function usualTarget(env: Record<string, string | undefined>): DynamoDbTarget | undefined {
-  const { AWS_REGION: region = '', AWS_ACCESS_KEY_ID: accessKeyId } = env;
-  const isUsual =
-    COMMERCIAL_REGION.test(region) && !Object.keys(env).some((name) => ENDPOINT_SETTING.test(name));
-  if (!isUsual || !accessKeyId) return undefined;
-  return {
-    region,
-    endpoint: `https://dynamodb.${region}.amazonaws.com`,
-    credentials: {
-      accessKeyId,
-      secretAccessKey: env.AWS_SECRET_ACCESS_KEY,
-      sessionToken: env.AWS_SESSION_TOKEN,
-    },
   };
 }
 

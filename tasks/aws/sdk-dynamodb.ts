@@ -5,7 +5,8 @@ type Methods = { [Name in keyof Operations]: (request: Operations[Name][0]) => P
 
 /** DynamoDB through the SDK's own client, which knows every endpoint, and profiles, and corrects for a wrong clock. */
 export function sdkDynamoDb(config: DynamoDBClientConfig): DynamoDb {
-  const client = new DynamoDB(config);
+  // Otherwise the SDK builds its chain of middleware again for every request.
+  const client = new DynamoDB({ ...config, cacheMiddleware: true });
   const methods: Methods = {
     GetItem: (request) => client.getItem(request),
     BatchGetItem: (request) => client.batchGetItem(request),

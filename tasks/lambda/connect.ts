@@ -1,6 +1,7 @@
 import { Logger } from '@aws-lambda-powertools/logger';
 import { clientConfig, type ClientConfig, type LocalTarget } from '../aws/client-config.ts';
-import { directDynamoDb, usualTarget } from '../aws/direct-dynamodb.ts';
+import { directDynamoDb } from '../aws/direct-dynamodb.ts';
+import { usualTarget } from '../aws/dynamodb-target.ts';
 import type { DynamoDb } from '../aws/dynamodb.ts';
 import { lazyS3Files } from '../aws/lazy-s3-files.ts';
 import { Table } from '../aws/table.ts';

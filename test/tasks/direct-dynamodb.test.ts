@@ -3,7 +3,8 @@ import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { DynamoDB } from '@aws-sdk/client-dynamodb';
 import { clientConfig, MAX_ATTEMPTS } from '../../tasks/aws/client-config.ts';
-import { directDynamoDb, usualTarget } from '../../tasks/aws/direct-dynamodb.ts';
+import { directDynamoDb } from '../../tasks/aws/direct-dynamodb.ts';
+import { usualTarget } from '../../tasks/aws/dynamodb-target.ts';
 import { sdkDynamoDb } from '../../tasks/aws/sdk-dynamodb.ts';
 
 // The SDK's client is the reference: each test asks both.
