@@ -113,14 +113,8 @@ export class Functions {
     }
     usage.invocations++;
     usage.peakConcurrency = Math.max(usage.peakConcurrency, ++pool.running);
-    const sandbox = await this.take(pool).catch((error: unknown) => {
-      pool.running--;
-      throw error;
-    });
     const requestId = randomUUID();
-    const outcome = await sandbox.invoke(requestId, payload);
-    pool.running--;
-    this.park(pool, sandbox);
+    const outcome = await this.run(pool, requestId, payload).finally(() => pool.running--);
     usage.billedMs += outcome.billedMs;
     usage.gbSeconds += (outcome.billedMs / 1000) * (launch.spec.memoryMb / 1024);
     usage.peakRssMb = Math.max(usage.peakRssMb, outcome.peakRssMb ?? 0);
@@ -158,6 +152,13 @@ export class Functions {
     this.host.access.authorize(caller, { action, resource });
     if (this.deployed.has(name)) return this.pools.get(name)!;
     throw notFound(resource);
+  }
+
+  private async run(pool: Pool, requestId: string, payload: string): ReturnType<Sandbox['invoke']> {
+    const sandbox = await this.take(pool);
+    const outcome = await sandbox.invoke(requestId, payload);
+    this.park(pool, sandbox);
+    return outcome;
   }
 
   private async take(pool: Pool): Promise<Sandbox> {
