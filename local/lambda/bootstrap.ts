@@ -2,6 +2,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { setFlagsFromString } from 'node:v8';
 
 /** What the runtime sends for each invocation. */
 export interface Invocation {
@@ -25,6 +26,9 @@ export interface Outcome {
 }
 
 type Handler = (event: unknown, context: object) => unknown;
+
+// The heap has its limit by now. While a flag differs from the default, V8 compiles Node's own modules anew.
+setFlagsFromString('--max-old-space-size=0');
 
 const { env } = process;
 const send: (report: Report) => void = process.send!.bind(process);

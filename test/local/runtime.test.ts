@@ -55,6 +55,12 @@ describe('a function', () => {
     expect((await owner.invoke('main')).body.pid).toBe(first.body.pid);
   });
 
+  it('has a heap about the size of its memory', async () => {
+    const { body } = await owner.invoke('main', { action: 'heapLimitMb' });
+    expect(body).toBeGreaterThan(256 * 0.9 - 1);
+    expect(body).toBeLessThan(256 * 2);
+  });
+
   it('takes variables from the shell, then .env, then the template, which alone sets its DAYWHEEL_ ones', async () => {
     const { env } = (await owner.invoke('main')).body;
     expect(env).toMatchObject({
