@@ -9,7 +9,7 @@ import { entryNoter } from '../tasks/select/note-entry.ts';
 import type { RosterStore } from '../tasks/store-lists.ts';
 import { periodAt } from '../workflows/periods.ts';
 import { latestVisit, type Placing, type Visit } from '../workflows/placement.ts';
-import { DAY, formatTime, slotStart } from '../workflows/slots.ts';
+import { formatTime, slotLength, slotStart } from '../workflows/slots.ts';
 import type { RejectedId } from '../workflows/store-id.ts';
 import type { DeployedJob } from './deployed-job.ts';
 import { TICK_GRACE, type KnownSlot, type SlotState } from './slot-states.ts';
@@ -180,9 +180,9 @@ function examine(
   if (state === 'succeeded' && redo && !isDoneIn(job, record, { id: storeId, period }, { slot, redo })) {
     state = 'waiting';
   }
-  const isAwaited = known
-    ? known.state === 'running'
-    : now - slotStart(slot) < (job.settings.after ? DAY : TICK_GRACE);
+  // A follower's slot starts when its leader's has ended.
+  const grace = TICK_GRACE + (job.settings.after ? slotLength(slot) : 0);
+  const isAwaited = known ? known.state === 'running' : now - slotStart(slot) < grace;
   const finding = findingOf(state, isAwaited || awaitsLeader(run));
   if (finding === 'succeeded') return undefined;
   return {

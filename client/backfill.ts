@@ -1,6 +1,8 @@
 import { readJobState } from '../ledger/job-state.ts';
 import { checkRetention, forgottenBefore } from '../ledger/retention.ts';
-import { readSlotRecords } from '../ledger/slot-records.ts';
+import { readSlotRecord, readSlotRecords } from '../ledger/slot-records.ts';
+import { readStores } from '../tasks/store-lists.ts';
+import { gridLength } from '../workflows/schedule.ts';
 import { formatTime, shareOf, slotAt, slotsBetween, slotStart, type Slot } from '../workflows/slots.ts';
 import type { DeployedJob } from './deployed-job.ts';
 import { UsageError } from './errors.ts';
@@ -76,17 +78,33 @@ export async function estimateStores(job: DeployedJob, slots: readonly Slot[]): 
  * Runs slots, oldest first and a few at a time, and waits for them. Green slots run too, since their stores may
  * have changed: it is the ledger that keeps finished stores from running again.
  */
-export function backfill(
+export async function backfill(
   job: DeployedJob,
   slots: readonly Slot[],
   options: BackfillOptions = {},
 ): Promise<Outcome[]> {
   const force = options.forceBefore === undefined ? undefined : new Date(options.forceBefore).toISOString();
   const verb = slots.length > 1 ? 'backfill' : 'run';
-  return workThrough(
-    job,
-    slots.map((slot) => ({ slot })),
-    options,
-    async ({ slot }) => follow(job, await startExecution(job, verb, { at: slot.time, force }), options),
-  );
+  const run = (some: readonly Slot[], parallel: number | undefined): Promise<Outcome[]> =>
+    workThrough(
+      job,
+      some.map((slot) => ({ slot })),
+      { ...options, parallel },
+      async ({ slot }) => follow(job, await startExecution(job, verb, { at: slot.time, force }), options),
+    );
+  const [first, ...rest] = slots;
+  if (!first || rest.length === 0 || options.parallel !== undefined) return run(slots, options.parallel);
+  // The first slot goes alone, since its roster tells whether the others may overlap.
+  const ended = await run([first], 1);
+  return [...ended, ...(await run(rest, (await sharesStores(job, first)) ? 1 : undefined))];
+}
+
+/** Whether the slot has a store whose periods are shorter than the job's, and which is therefore in other buckets too. */
+async function sharesStores(job: DeployedJob, slot: Slot): Promise<boolean> {
+  const { rosterKey, scheduled } = (await readSlotRecord(job, slot)) ?? {};
+  if (!rosterKey || !scheduled) return false;
+  for (const { schedule } of await readStores(job.files, rosterKey)) {
+    if (schedule && gridLength(schedule) < slot.every) return true;
+  }
+  return false;
 }

@@ -53,7 +53,7 @@ export interface JobClient {
   requestRun(storeId: StoreId): Promise<RunRequest>;
   /** How the store with this ID or label stands. One that has never run is `unknown`, which is no error. */
   store(storeId: StoreId): Promise<StoreStatus>;
-  /** Removes what Daywheel keeps about the store with this ID. It must have left the job's source. */
+  /** Removes what Daywheel keeps about the store with this ID or label. It must have left the job's source. */
   erase(storeId: StoreId, options?: { readonly dryRun?: boolean }): Promise<Erased>;
 
   /** Each of the rest does what the command's verb of that name does, and gives what that prints with `--json`. */
@@ -171,7 +171,7 @@ function statusOf(history: StoreHistory): StoreStatus {
   const dateOf = (text: string | undefined): Date | undefined =>
     text === undefined ? undefined : new Date(text);
   const failing = state === 'failing' || state === 'notReached';
-  const next = running ? nextRunAt : nextRunAt && (requestedAt ?? nextRunAt);
+  const next = running || state === 'notReached' ? nextRunAt : nextRunAt && (requestedAt ?? nextRunAt);
   return {
     storeId,
     label,

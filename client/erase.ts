@@ -1,7 +1,8 @@
+import { ambiguousLabel } from '../ledger/labels.ts';
 import type { EraseAnswer } from '../tasks/requests/erase-store.ts';
 import { DAY, formatTime } from '../workflows/slots.ts';
 import type { DeployedJob } from './deployed-job.ts';
-import { OperationError } from './errors.ts';
+import { OperationError, UsageError } from './errors.ts';
 import { invoke } from './invoke.ts';
 import { checkStoreId } from './resolve-store.ts';
 
@@ -47,6 +48,7 @@ export async function eraseStore(
     'erase the store',
   );
   const store = `The store ${JSON.stringify(storeId)}`;
+  if (answer.outcome === 'ambiguous') throw new UsageError(ambiguousLabel(storeId, answer.ids));
   if (answer.outcome !== 'erased') {
     throw new OperationError(
       answer.outcome === 'running'
@@ -55,7 +57,14 @@ export async function eraseStore(
     );
   }
   const { items, forgiven, keptCursor } = answer;
-  return { job: job.name, storeId, items, forgiven, keptCursor, leftToExpire: leftToExpire(job) };
+  return {
+    job: job.name,
+    storeId: answer.storeId,
+    items,
+    forgiven,
+    keptCursor,
+    leftToExpire: leftToExpire(job),
+  };
 }
 
 function leftToExpire({ clock, settings }: DeployedJob): LeftToExpire[] {
@@ -63,7 +72,7 @@ function leftToExpire({ clock, settings }: DeployedJob): LeftToExpire[] {
   const inDays = (days: number): string => formatTime(clock.now() + (Math.ceil(days) + 3) * DAY);
   return [
     {
-      what: "Its ID in slots' rosters and summaries, and cache entries from before ledger format 2",
+      what: "Its ID in slots' rosters and summaries, and any cache entries that Daywheel 0.1 wrote for it",
       goneBy: inDays((settings.retention + settings.every) / DAY),
     },
     { what: 'Its ID and label in the lists that plan and audit asked for', goneBy: inDays(KEPT.surveys) },

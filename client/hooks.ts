@@ -22,15 +22,16 @@ export async function readHooks(job: DeployedJob): Promise<{ trouble: HookTroubl
   const ends = await sideBySide(
     calls,
     10,
-    async ({ threw, executionArn, at }) => threw?.error ?? whyEnded(job, executionArn, at),
+    async ({ threw, inFlight, executionArn, at }) =>
+      (!inFlight && threw?.error) || whyEnded(job, executionArn, at),
   );
-  const trouble = calls.flatMap(({ hook, at, threw, executionArn }, index) => {
+  const trouble = calls.flatMap(({ hook, at, threw, inFlight, executionArn }, index) => {
     const error = ends[index];
     if (typeof error !== 'object') return [];
     return {
       hook,
       at: formatTime(at),
-      count: threw?.count,
+      count: inFlight ? undefined : threw?.count,
       error,
       executionArn,
       url: executionUrl(job, executionArn),

@@ -49,7 +49,7 @@ export async function planRerun(
   typed: string,
   before: number = job.clock.now(),
 ): Promise<RerunPlan> {
-  const code = typed.trim();
+  const code = String(typed ?? '').trim();
   if (code === '') throw new UsageError("The code version is empty. Give one from a store's history.");
   const batches = new Map<string, RerunBatch>();
   let [runs, stores] = [0, 0];

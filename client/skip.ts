@@ -52,7 +52,9 @@ export async function skipPeriod(
         `${store} must settle its periods in order, and its oldest is ${answer.next.id}, not ${JSON.stringify(period)}. Skip or run that one first.`,
       );
     case 'owesNothing':
-      throw new UsageError(`${store} owes no period. Only a job with periods: 'each' has any to write off.`);
+      throw new UsageError(
+        `${store} owes no period that has ended. Only a job with periods: 'each' has any to write off.`,
+      );
     case 'running':
       throw new OperationError(`${store} is running. Try again when that attempt has ended.`);
   }

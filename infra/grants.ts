@@ -6,7 +6,7 @@ import { RESULTS_PREFIX } from '../workflows/state-machine.ts';
 import type { Functions } from './functions.ts';
 import { acknowledge } from './nag.ts';
 import type { StoreJobProps } from './props.ts';
-import { allow, allowFiles, allowItems, statesArns, type StatesArns } from './statements.ts';
+import { allow, allowFiles, allowItems, statesArns, type StatesArns, allowIndex } from './statements.ts';
 import type { Storage } from './storage.ts';
 import { secretOf } from './variables.ts';
 
@@ -54,7 +54,7 @@ export function grantTasks(job: JobParts, { vpc, secrets = {}, after, group }: S
     logs(),
     ...allowItems(job, {
       BatchGetItem: ['stores'],
-      GetItem: ['stores', 'job', 'placements', 'cache', 'erased'],
+      GetItem: ['stores', 'job', 'placements', 'cache', 'hooks', 'erased'],
       Query: ['stores', 'slots', 'storeExecutions', 'hooks'],
       PutItem: ['stores', 'storeExecutions', 'cache', 'hooks', 'erased'],
       UpdateItem: [
@@ -65,6 +65,8 @@ export function grantTasks(job: JobParts, { vpc, secrets = {}, after, group }: S
       ],
       DeleteItem: ['stores', 'storeExecutions', 'hooks'],
     }),
+    // A store may be erased by its label.
+    allowIndex(job),
     allowFiles(job, ['GetObject'], [FOLDERS.slots, FOLDERS.cache]),
     allowFiles(job, ['PutObject'], [FOLDERS.slots, FOLDERS.cache, FOLDERS.surveys]),
     // Erasing a store looks through the files of its slots, and deletes its large cache entries.

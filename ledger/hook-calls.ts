@@ -19,12 +19,21 @@ export interface HookFailure {
   readonly storeId?: string | undefined;
 }
 
+/** The calls that are being made, by their places in the execution's list, from `from` up to `to`. */
+export interface CallsInFlight {
+  readonly from: number;
+  readonly to: number;
+  /** They were in flight before, when a process died. */
+  readonly again: boolean;
+}
+
 /** Marks an execution that calls a hook. It is removed once every call has returned. */
 export interface HookCall {
   readonly executionArn: string;
   readonly hook: HookName;
   readonly at: number;
   readonly threw?: HookFailure | undefined;
+  readonly inFlight?: CallsInFlight | undefined;
 }
 
 /** Nothing mends a hook that threw, so it is shown for this long: over a weekend. */
@@ -35,6 +44,7 @@ const schema: v.GenericSchema<unknown, HookCall> = v.object({
   hook: v.picklist(HOOKS),
   at: v.number(),
   threw: v.optional(v.object({ count: v.number(), error: errorSchema, storeId: v.optional(v.string()) })),
+  inFlight: v.optional(v.object({ from: v.number(), to: v.number(), again: v.boolean() })),
 });
 
 export async function markHookCall({ table }: Ledger, call: HookCall): Promise<void> {
@@ -43,6 +53,11 @@ export async function markHookCall({ table }: Ledger, call: HookCall): Promise<v
 
 export async function unmarkHookCall({ table }: Ledger, executionArn: string): Promise<void> {
   await table.delete(keyOf(executionArn));
+}
+
+export async function readHookCall({ table }: Ledger, executionArn: string): Promise<HookCall | undefined> {
+  const item = await table.get(keyOf(executionArn), true);
+  return item && checkItem(schema, item);
 }
 
 export async function readHookCalls({ table, clock }: Ledger): Promise<HookCall[]> {

@@ -2,8 +2,11 @@ import { positionOf } from '../workflows/buckets.ts';
 import { digest, INDEX, storeIdOf, storeKey } from './keys.ts';
 import { readRecord } from './read-record.ts';
 import { STORE_FORMAT, type Ledger } from './table.ts';
+import { spellingsOf } from '../workflows/store-id.ts';
 
 const SHARDS = 16;
+
+const NAMED_CANDIDATES = 10;
 
 /** Labels are compared in this form, so any letter case finds a store. */
 export function foldLabel(label: string): string {
@@ -40,6 +43,21 @@ export async function storesLabelled(
     if (label !== undefined && foldLabel(label) === folded) stores.push({ id, label });
   }
   return stores;
+}
+
+/** The IDs of the stores that the ledger knows by this ID, or else by this label. */
+export async function storesNamed(ledger: Ledger, typed: string): Promise<string[]> {
+  for (const id of spellingsOf(typed)) {
+    const { revision, runs } = await readRecord(ledger, id);
+    if (revision > 0 || runs.length > 0) return [id];
+  }
+  return (await storesLabelled(ledger, typed)).map(({ id }) => id);
+}
+
+/** What to tell someone who has named several stores by one label. */
+export function ambiguousLabel(typed: string, ids: readonly string[]): string {
+  const some = ids.slice(0, NAMED_CANDIDATES).map((id) => JSON.stringify(id));
+  return `${ids.length} stores have the label ${JSON.stringify(typed)}. Name one by its ID: ${some.join(', ')}.`;
 }
 
 function shardOf(folded: string): string {

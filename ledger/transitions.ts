@@ -34,7 +34,9 @@ export function takeUpRun(record: StoreRecord, period: RunPeriod, round: Round, 
   const known = runIn(record, period);
   const fresh = { status: 'waiting', period, slot: round.slot, at: now } as const;
   if (known && isUnfinished(known)) {
-    const { rounds, codes, window, checkpoint, child, replaces } = known;
+    const { rounds, window, checkpoint, child, replaces } = known;
+    // A force starts afresh, so what it finishes is none of the earlier code's work.
+    const codes = round.redo?.force && known.at < round.redo.before ? [] : known.codes;
     return { ...fresh, rounds, codes, window, checkpoint, child, replaces, error: errorOf(known) };
   }
   const status = recordedStatus(record, period);
@@ -137,7 +139,8 @@ function streakAfter({ streak }: StoreRecord, run: Run, start: number): StoreRec
   return streak && start <= streak.slotStart ? streak : { count: (streak?.count ?? 0) + 1, slotStart: start };
 }
 
-function withCursorAfter(record: StoreRecord, { id, end }: RunPeriod): StoreRecord {
+/** The record with all that the store owes up to the period's end counted as settled. */
+export function withCursorAfter(record: StoreRecord, { id, end }: RunPeriod): StoreRecord {
   const { account } = record;
   if (!account || end <= (account.cursor ?? 0)) return record;
   const lifetimes = account.lifetimes.filter(({ until = Infinity }) => until >= end);

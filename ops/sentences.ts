@@ -69,7 +69,7 @@ export function storeSentence({ state, cause, owes, after, failedInARow, running
     case 'skipped':
       return `Skipped${where}: ${cause?.reason}`;
     case 'notSelected':
-      return "Did not run in its latest slot, since the job's source did not give it then.";
+      return "Did not run in its latest slot, since it had left the job's source or changed its schedule.";
     case 'unknown':
       return 'Has never run. Check the ID or label, and that the job selects it.';
     case 'healthy':

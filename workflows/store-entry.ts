@@ -1,5 +1,6 @@
 import { inspect, types } from 'node:util';
 import { startOfDate } from './local-time.ts';
+import { periodAt } from './periods.ts';
 import type { Placing } from './placement.ts';
 import {
   InvalidField,
@@ -9,7 +10,7 @@ import {
   type ScheduleFields,
 } from './schedule-fields.ts';
 import { describeSchedule, fitsSlots, scheduleToText, type Schedule } from './schedule.ts';
-import { DAY, MINUTE, slotLength } from './slots.ts';
+import { DAY, formatTime, MINUTE, slotLength } from './slots.ts';
 import type { StoreId } from './store-id.ts';
 import { parseTimeRange, type TimeRange } from './time.ts';
 import { WorkflowError } from './workflow-errors.ts';
@@ -123,10 +124,26 @@ export function readEntry(id: string, fields: StoreFields, own: OwnSchedule, con
     if (!isBlank(activeUntil) && activeUntil !== 'infinity') {
       entry.activeUntil = readTime('activeUntil', activeUntil, timeZone).last;
     }
+    if (context.periods === 'each') checkLifetime(entry, activeUntil, own.schedule ?? context.schedule);
   } catch (error) {
     entry.problem ??= problemOf(error);
   }
   return entry;
+}
+
+/** An account that was reopened with its old end left in place would owe nothing, and look healthy. */
+function checkLifetime(
+  { activeFrom = 0, activeUntil = Infinity }: StoreEntry,
+  given: unknown,
+  schedule: Schedule,
+): void {
+  if (activeUntil >= activeFrom || activeUntil >= periodAt(schedule, activeFrom).start) return;
+  throw new InvalidField(
+    'activeUntil',
+    given,
+    `That is before activeFrom, ${formatTime(activeFrom)}. Clear it if the account is open again, ` +
+      'or leave the store out of the source if it never owed anything.',
+  );
 }
 
 /** A label is only a name, so one that is not text is left out and fails nothing. */

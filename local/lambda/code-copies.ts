@@ -1,6 +1,6 @@
-import { rmSync } from 'node:fs';
 import type { FunctionSpec } from '../assembly/deployment.ts';
 import { copyCode, makeIsolatedFolder, type CodeCopy } from './code-copy.ts';
+import { removeFolder } from './read-only.ts';
 
 /** The copies that functions run from. Each is made when it is first needed, and lasts while it is deployed or in use. */
 export class CodeCopies {
@@ -37,7 +37,7 @@ export class CodeCopies {
   }
 
   close(): void {
-    if (this.parent) rmSync(this.parent, { recursive: true, force: true });
+    if (this.parent) removeFolder(this.parent);
   }
 
   private removeUnused(): void {
@@ -45,7 +45,7 @@ export class CodeCopies {
     for (const [copy, users] of this.users) {
       if (users > 0 || deployed.has(copy)) continue;
       this.users.delete(copy);
-      rmSync(copy.root, { recursive: true, force: true });
+      removeFolder(copy.root);
     }
   }
 }

@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import type { FunctionSpec } from '../assembly/deployment.ts';
 import { LocalRuntimeError } from '../folder.ts';
+import { makeReadOnly } from './read-only.ts';
 
 /** A function's files, laid out as on Lambda and away from the project. */
 export interface CodeCopy {
@@ -41,6 +42,7 @@ export function copyCode(
   cpSync(code, task, { recursive: true, dereference: true });
   // As on Lambda, a later layer's file replaces an earlier one's.
   for (const layer of layers) cpSync(layer, opt, { recursive: true, dereference: true });
+  [task, opt].forEach(makeReadOnly);
 
   const modulePaths = [`node${/\d+/.exec(runtime)?.[0]}`, ''].map((folder) =>
     join(opt, 'nodejs', folder, 'node_modules'),

@@ -3,9 +3,9 @@
  * parent has gone. Each line of input is a process ID to watch, or its negative to forget it. The input ends
  * when the runtime does, however that happens. It then also removes the functions' code, whose folder is its argument.
  */
-import { rmSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { killGroup } from './process-group.ts';
+import { removeFolder } from './read-only.ts';
 
 const watched = new Set<number>();
 
@@ -17,5 +17,5 @@ createInterface({ input: process.stdin })
   })
   .on('close', () => {
     watched.forEach(killGroup);
-    rmSync(process.argv[2]!, { recursive: true, force: true });
+    removeFolder(process.argv[2]!);
   });

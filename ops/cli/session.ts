@@ -168,7 +168,7 @@ export class Session {
     const place = this.local ? 'locally' : `in account ${account}, Region ${region}`;
     this.terminal.result({ job: name, account, region, dryRun: true, ...details }, () => [
       ...lines,
-      `Would ${what} of ${name} ${place}.`,
+      `Would ${what}, for the job ${name} ${place}.`,
     ]);
     return true;
   }

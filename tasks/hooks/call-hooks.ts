@@ -1,4 +1,4 @@
-import { markHookCall, unmarkHookCall, type HookFailure } from '../../ledger/hook-calls.ts';
+import { markHookCall, unmarkHookCall, type HookFailure, readHookCall } from '../../ledger/hook-calls.ts';
 import type { Clock } from '../../workflows/clock.ts';
 import type { Job } from '../../workflows/job.ts';
 import { toPeriod } from '../../workflows/periods.ts';
@@ -44,18 +44,33 @@ export async function callHooks(
   const turn = Math.min(LONGEST_TURN, invocation.getRemainingTimeInMillis() / 3);
   const turnEnds = clock.now() + turn;
   let { called = 0, threw } = state;
-  const lane = async (): Promise<void> => {
-    for (let call; clock.now() < turnEnds && (call = calls[called]);) {
-      called++;
-      const { storeId } = call;
-      await within(clock, turn, call.make).catch((thrown: unknown) => {
-        const error = describeError(thrown);
-        logger.error(`${hook} threw`, { storeId, error });
-        threw = { error, storeId, ...threw, count: (threw?.count ?? 0) + 1 };
-      });
-    }
+  const note = (thrown: unknown, storeId: string | undefined): void => {
+    const error = describeError(thrown);
+    logger.error(`${hook} threw`, { storeId, error });
+    threw = { error, storeId, ...threw, count: (threw?.count ?? 0) + 1 };
   };
-  await Promise.all(Array.from({ length: settings.parallelism }, lane));
+
+  // The marker is ahead of the state if a process died in mid-call. Those calls are then made one at a time.
+  const marker = await readHookCall(services, execution.arn);
+  const cutOff = marker?.inFlight && marker.inFlight.from >= called ? marker.inFlight : undefined;
+  if (cutOff) [called, threw] = [cutOff.from, marker?.threw];
+  if (cutOff?.again) {
+    note(new Error('The process died during the call.'), calls[called]?.storeId);
+    // This invocation ends here, so that the next such call finds the state's retries unspent.
+    return { ...state, next: 'more', called: called + 1, threw };
+  }
+  while (called < calls.length && clock.now() < turnEnds) {
+    const again = called < (cutOff?.to ?? 0);
+    const inFlight = { from: called, to: called + (again ? 1 : settings.parallelism), again };
+    await markHookCall(services, { executionArn: execution.arn, hook, at: clock.now(), threw, inFlight });
+    const wave = calls.slice(inFlight.from, inFlight.to);
+    await Promise.all(
+      wave.map(({ storeId, make }) =>
+        within(clock, turn, make).catch((thrown: unknown) => note(thrown, storeId)),
+      ),
+    );
+    called += wave.length;
+  }
   if (called < calls.length) return { ...state, next: 'more', called, threw };
 
   if (!threw) {

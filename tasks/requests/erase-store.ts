@@ -1,6 +1,7 @@
 import { cacheHashesIn, deleteStore, keysOfStore } from '../../ledger/erase.ts';
 import { readHistory } from '../../ledger/history.ts';
 import { markHookCall, readHookCalls } from '../../ledger/hook-calls.ts';
+import { storesNamed } from '../../ledger/labels.ts';
 import { owedPeriods } from '../../ledger/owed.ts';
 import type { StoreRecord } from '../../ledger/record.ts';
 import { isUnfinished } from '../../ledger/run.ts';
@@ -22,6 +23,7 @@ import { scrubFolder } from './scrub-files.ts';
 /** Asks a function that holds the job's code to remove what is kept about a store. */
 export interface EraseEvent {
   readonly action: 'erase';
+  /** Its ID or its label. */
   readonly storeId: string;
   readonly dryRun?: boolean | undefined;
 }
@@ -30,19 +32,25 @@ export interface EraseEvent {
 export type EraseAnswer =
   | {
       readonly outcome: 'erased';
+      readonly storeId: string;
       /** How many of the ledger's items were the store's. */
       readonly items: number;
       /** Under `periods: 'each'`, the periods that it owed and now never runs. */
       readonly forgiven: number;
       readonly keptCursor: boolean;
     }
+  | { readonly outcome: 'ambiguous'; readonly ids: readonly string[] }
   | { readonly outcome: 'stillSelected' | 'running' };
 
 /** The record goes last, since it is what says where the rest is. If this is cut off, asking again finishes it. */
 export async function eraseStore(services: JobServices, job: Job, event: EraseEvent): Promise<EraseAnswer> {
   const { clock, settings, files } = services;
-  const storeId = readStoreId(event.storeId, 'hash');
-  if (typeof storeId !== 'string') throw new WorkflowError('InvalidInput', storeId.reason);
+  const typed = readStoreId(event.storeId, 'hash');
+  if (typeof typed !== 'string') throw new WorkflowError('InvalidInput', typed.reason);
+  // A caller that may only erase cannot read the ledger, so a label is resolved here.
+  const ids = await storesNamed(services, typed);
+  if (ids.length > 1) return { outcome: 'ambiguous', ids };
+  const [storeId = typed] = ids;
   const now = clock.now();
   if ((await lookUpStores(job, [storeId], now, placingOf(job, settings))).length > 0) {
     return { outcome: 'stillSelected' };
@@ -57,6 +65,7 @@ export async function eraseStore(services: JobServices, job: Job, event: EraseEv
   const keptCursor = record.account?.cursor !== undefined;
   const answer = {
     outcome: 'erased',
+    storeId,
     items: keys.length,
     forgiven: owedPeriods(record, now).length,
     keptCursor,

@@ -2,12 +2,13 @@ import { owedPeriods } from '../../ledger/owed.ts';
 import { runIn, type StoreRecord } from '../../ledger/record.ts';
 import type { RunPeriod, SkippedRun } from '../../ledger/run.ts';
 import { expireSteps } from '../../ledger/steps.ts';
-import { withRun } from '../../ledger/transitions.ts';
+import { withCursorAfter, withRun } from '../../ledger/transitions.ts';
 import { amendRecord } from '../../ledger/write-record.ts';
 import { placingOf, type Job } from '../../workflows/job.ts';
 import { slotAt } from '../../workflows/slots.ts';
 import { lookUpStores } from '../../workflows/store-source.ts';
 import { tidy } from '../error-info.ts';
+import { withEntry } from '../select/note-entry.ts';
 import type { Services } from '../services.ts';
 
 /** Asks the select function to write off the oldest period that a store owes. */
@@ -31,25 +32,35 @@ export async function skipPeriod(services: Services, job: Job, event: SkipEvent)
   const { clock, settings } = services;
   const { storeId, dryRun } = event;
   const now = clock.now();
-  const closed = (await lookUpStores(job, [storeId], now, placingOf(job, settings))).length === 0;
+  const placing = placingOf(job, settings);
+  const [entry] = await lookUpStores(job, [storeId], now, placing);
+  const closed = entry === undefined;
   const reason = tidy(`Written off by an operator${event.reason ? `: ${event.reason}` : ''}`);
 
+  // A store that no slot has visited yet owes what the source says.
+  const withTerms = entry && (await withEntry(services, job, entry, placing));
+
   let answer = { outcome: 'running' } as SkipAnswer;
-  await amendRecord(services, storeId, {}, (record) => {
+  await amendRecord(services, storeId, {}, (stored) => {
+    const record = withTerms?.(stored) ?? stored;
     // The write is made again if its reply is lost, and must then not be taken for a refusal.
     if (answer.outcome === 'skipped' && runIn(record, answer.period)?.at === now) return undefined;
     answer = answerFor(record, event.period, closed, now);
     if (answer.outcome !== 'skipped' || dryRun) return undefined;
     const { period } = answer;
-    const codes = runIn(record, period)?.codes ?? [];
-    const run: SkippedRun = { status: 'skipped', period, at: now, codes, attempts: 0, reason };
+    // It names no code version, or a rerun of the version that failed would run the period after all.
+    const run: SkippedRun = { status: 'skipped', period, at: now, codes: [], attempts: 0, reason };
     const skipped = withRun(record, run, slotAt(now, settings));
-    return closed && skipped.account
-      ? { ...skipped, account: { ...skipped.account, lifetimes: [] } }
-      : skipped;
+    return closed ? closeAccount(skipped, now) : skipped;
   });
   if (answer.outcome === 'skipped' && !dryRun) await expireSteps(services, storeId, answer.period);
   return answer;
+}
+
+/** Writes off all that the store owes. The cursor passes those periods, so they stay written off if the store returns. */
+function closeAccount(record: StoreRecord, now: number): StoreRecord {
+  const settled = owedPeriods(record, now).reduce(withCursorAfter, record);
+  return { ...settled, account: settled.account && { ...settled.account, lifetimes: [] } };
 }
 
 function answerFor(record: StoreRecord, periodId: string, closed: boolean, now: number): SkipAnswer {

@@ -34,15 +34,16 @@ export async function notifyPeriodEnd(
   services: ControlServices,
   { state, execution }: StepEvent<Progress>,
 ): Promise<void> {
-  const { settings, clock, table } = services;
+  const { settings, clock } = services;
   const period = periodAt(jobSchedule(settings), slotStart(state.slot));
   if (!state.hooks?.includes('onPeriodEnd') || clock.now() < period.end - slotLength(settings)) return;
-  const [{ firstSlot = 0 }, records] = await Promise.all([
-    readJobState(table),
+  const [firstSlot, records] = await Promise.all([
+    firstSlotOf(services, period.start),
     readSlotRecords(services, period.start, period.end),
   ]);
+  // A slot that was missed or passed over has not ended, so the hook waits for its backfill.
   const neverRan = missedSlots(slotsBetween(period.start, period.end, settings), records, firstSlot);
-  if (neverRan.length > 0 || records.some((record) => !record.paused && !isSummarized(record))) return;
+  if (neverRan.length > 0 || !records.every(isSummarized)) return;
 
   const sum = (count: (summary: Summary) => number): number =>
     records.reduce((total, { summary }) => total + (summary ? count(summary) : 0), 0);
@@ -55,6 +56,14 @@ export async function notifyPeriodEnd(
   const forces = records.map(({ forceDone }) => forceDone);
   const name = `period-${digest(JSON.stringify([period.id, counts, forces]))}`;
   await startHooks(services, execution, name, { hook: 'onPeriodEnd', period, counts });
+}
+
+/** No slot before this time counts towards the period. A follower has no ticks, so its records say when it began. */
+async function firstSlotOf(services: ControlServices, periodStart: number): Promise<number> {
+  const { settings, table } = services;
+  if (settings.after === undefined) return (await readJobState(table)).firstSlot ?? 0;
+  const [first] = await readSlotRecords(services, periodStart - settings.every, services.clock.now() + 1);
+  return first ? slotStart(first.slot) : 0;
 }
 
 /** The name of the execution that a leader's round starts in each follower when it ends. */

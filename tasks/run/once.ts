@@ -9,6 +9,9 @@ import { redactField } from '../redact.ts';
 
 const MAX_RESULT_BYTES = 65_536;
 
+/** Stands for a part of a saved result that held a secret, while the result is read back. */
+const SECRET = Symbol('secret');
+
 /** What is saved of a step: its result, or why that could not be kept. */
 interface Saved {
   readonly value?: unknown;
@@ -65,7 +68,7 @@ export class Steps {
       return '';
     });
     if (own?.status === 'fulfilled') return own.value;
-    const { value, dropped } = JSON.parse(text, revive) as Saved;
+    const { value, dropped } = JSON.parse(text, (_key, part: unknown) => revive(part, name)) as Saved;
     if (dropped) {
       this.logger.warn('A step has run before, but its result was not kept', { step: name, why: dropped });
     }
@@ -77,6 +80,8 @@ export class Steps {
 function toText(value: unknown): string {
   let dropped: string;
   try {
+    if (redactField('', value, 'result') !== value)
+      return JSON.stringify({ dropped: 'The result held a secret.' });
     const text = JSON.stringify({ value } satisfies Saved, tagged);
     if (Buffer.byteLength(text) <= MAX_RESULT_BYTES) return text;
     dropped = `The result had more than ${MAX_RESULT_BYTES} bytes.`;
@@ -89,14 +94,26 @@ function toText(value: unknown): string {
 /** A database's rows are full of dates and bigints, and a later attempt must get them back as what they were. */
 function tagged(this: Record<string, unknown>, key: string, converted: unknown): unknown {
   if (types.isDate(this[key])) return { $date: converted };
-  return typeof converted === 'bigint'
-    ? { $bigint: String(converted) }
-    : redactField(key, converted, 'result');
+  if (typeof converted === 'bigint') return { $bigint: String(converted) };
+  return redactField(key, converted, 'result') === converted ? converted : { $secret: true };
 }
 
-function revive(_key: string, value: unknown): unknown {
-  if (typeof value !== 'object' || value === null || Object.keys(value).length !== 1) return value;
-  const { $date, $bigint } = value as Record<string, unknown>;
+function revive(value: unknown, step: string): unknown {
+  if (typeof value !== 'object' || value === null) return value;
+  for (const [key, part] of Object.entries(value)) {
+    if (part === SECRET) Object.defineProperty(value, key, { get: () => refuseSecret(step, key) });
+  }
+  if (Object.keys(value).length !== 1) return value;
+  const { $date, $bigint, $secret } = value as Record<string, unknown>;
+  if ($secret === true) return SECRET;
   if (typeof $date === 'string') return new Date($date);
   return typeof $bigint === 'string' && /^-?\d+$/.test($bigint) ? BigInt($bigint) : value;
+}
+
+/** The rest of the result can be used, but a handler must not go on with a stand-in for the secret. */
+function refuseSecret(step: string, key: string): never {
+  throw new PermanentFailure(
+    `The result of the step ${JSON.stringify(step)} had a secret in ${JSON.stringify(key)}, which the ledger does not keep. ` +
+      'Use the secret inside that step, or read it again outside once.',
+  );
 }

@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import type { Logger } from '@aws-lambda-powertools/logger';
 import { Claim, claimStore } from '../../ledger/claim.ts';
 import { lockStore, unlockStore } from '../../ledger/group-locks.ts';
-import type { Lease, StoreRecord } from '../../ledger/record.ts';
+import { runIn, type Lease, type StoreRecord } from '../../ledger/record.ts';
 import type { DueState } from '../../ledger/run-state.ts';
 import {
   isFinished,
@@ -17,8 +17,8 @@ import { takeUpRun, withRun, workedOn } from '../../ledger/transitions.ts';
 import { windowFor } from '../../ledger/window.ts';
 import { newToken } from '../../workflows/clock.ts';
 import { gridPeriod, toPeriod } from '../../workflows/periods.ts';
-import { slotStart } from '../../workflows/slots.ts';
 import { describeError } from '../error-info.ts';
+import { isPastLateness } from '../lateness.ts';
 import { hideSecret } from '../redact.ts';
 import { ledgerUnavailable } from '../refusals.ts';
 import { withDetails } from '../store-details.ts';
@@ -66,6 +66,7 @@ async function runUnderLease(
   if (!(claim instanceof Claim)) return claim;
 
   const begun = takeUpRun(claim.record, period, round, clock.now());
+  const hadRun = runIn(claim.record, period) !== undefined;
   const attemptNumber = usageIn(begun, round).attempts + 1;
   const persistentKeys = { storeId: store.id, period: period.id, attempt: attemptNumber };
   const logger = services.logger.createChild({ persistentKeys });
@@ -84,7 +85,7 @@ async function runUnderLease(
   };
   const committed = await claim.release(finish).catch(ledgerUnavailable);
   logOutcome(logger, run, attempt?.result, task);
-  if (committed && period.each && isFinished(run) && (steps.used || begun.codes.length > 0)) {
+  if (committed && period.each && isFinished(run) && (steps.used || hadRun)) {
     await expireSteps(services, store.id, period).catch((error: unknown) => {
       logger.warn('Could not give the steps their expiry', { error: describeError(error) });
     });
@@ -95,9 +96,8 @@ async function runUnderLease(
 /** Work that has reached a checkpoint has started in time, and a force is an operator's order to run however late. */
 function isTooLate({ services, round }: Task, { at: now, checkpoint, rounds, period }: WaitingRun): boolean {
   if (period.requested !== undefined) return false;
-  const { maxLateness = Infinity } = services.settings;
   const isUnderWay = checkpoint !== undefined && round.key in rounds;
-  return now > slotStart(round.slot) + maxLateness && !isUnderWay && !round.redo?.force;
+  return isPastLateness(services.settings, round.slot, now) && !isUnderWay && !round.redo?.force;
 }
 
 /** Calls the handler under the claim. It writes nothing to the record but checkpoints. */

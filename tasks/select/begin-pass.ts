@@ -124,6 +124,9 @@ async function examine(
     throw new Error(`Store ${JSON.stringify(store.id)} is still running as it was before the upgrade.`);
   }
   if (store.gone && !round.each) return (await letGo(services, round, store)) ?? keep({});
+  if (store.gone && record.problem) {
+    record = await amendRecord(services, store.id, {}, (latest) => ({ ...latest, problem: undefined }));
+  }
 
   const { state, period, run } = nextRun(record, store, round, clock.now());
   // A run that expires during the round is a failure, which Review results reports.

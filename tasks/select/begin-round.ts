@@ -12,6 +12,7 @@ import type { RejectedId } from '../../workflows/store-id.ts';
 import { lookUpStores, selectStores } from '../../workflows/store-source.ts';
 import { WorkflowError } from '../../workflows/workflow-errors.ts';
 import { writeLines } from '../aws/files.ts';
+import { isPastLateness } from '../lateness.ts';
 import {
   changed,
   newFileKey,
@@ -24,7 +25,7 @@ import {
 } from '../progress.ts';
 import type { Services } from '../services.ts';
 import { readStores, writeStores, type RosterStore } from '../store-lists.ts';
-import { findListedStores, findStore } from './find-store.ts';
+import { findListedStores, findStore, refuseIfLate } from './find-store.ts';
 import { leaderLedger, selectAfterLeader, withLeadersSchedule } from './follow-leader.ts';
 import { withSelectDeadline } from './select-deadline.ts';
 
@@ -142,6 +143,7 @@ async function selectNamed(
       };
     }
     const { slot, store } = await findStore(services, job, wanted, placing);
+    if (!redo?.force && !state.unattended) await refuseIfLate(services, slot, store);
     return { slot, stores: [store] };
   };
   try {
@@ -178,7 +180,7 @@ async function compareRoster(
   selected: readonly RosterStore[],
   placing: Placing,
 ): Promise<OpenStore[]> {
-  const { files, clock } = services;
+  const { files, clock, settings } = services;
   const roster = await readStores(files, rosterKey);
   const entries = new Map(selected.map((store) => [store.id, store]));
   const missing: string[] = [];
@@ -189,11 +191,18 @@ async function compareRoster(
 
   return Array.from(roster, (frozen) => {
     const entry = entries.get(frozen.id);
-    if (!entry) return changed(frozen, { gone: true, problem: undefined });
+    if (!entry) return leftOut(frozen);
     // With a bad field the store had no period of its own. Now that it has, it runs the latest that was due.
     const isMended =
       frozen.problem !== undefined && entry.problem === undefined && placing.periods === 'latest';
-    const period = isMended ? latestVisit(entry, clock.now(), placing).period : frozen.period;
+    const visit = isMended ? latestVisit(entry, clock.now(), placing) : undefined;
+    // Its lateness counts from its own slot. If that is too long ago, it waits for its next.
+    if (visit && isPastLateness(settings, visit.slot, clock.now())) return leftOut(frozen);
+    const period = visit ? visit.period : frozen.period;
     return period === entry.period ? entry : changed(entry, { period });
   });
+}
+
+function leftOut(store: RosterStore): OpenStore {
+  return changed(store, { gone: true, problem: undefined });
 }

@@ -1,20 +1,24 @@
 import { readHistory } from '../../ledger/history.ts';
-import { isUnfinished, periodKey } from '../../ledger/run.ts';
+import { ambiguousLabel } from '../../ledger/labels.ts';
+import { unsettledPeriods } from '../../ledger/owed.ts';
+import { readRecord } from '../../ledger/read-record.ts';
+import { recordedStatus } from '../../ledger/run-state.ts';
+import { isOutcome, isUnfinished, periodKey } from '../../ledger/run.ts';
 import type { Job } from '../../workflows/job.ts';
 import { startOfDate } from '../../workflows/local-time.ts';
 import { isDateId, nominalSpan, periodAt } from '../../workflows/periods.ts';
 import { latestVisit, visitOfPeriod, type Placing, type Visit } from '../../workflows/placement.ts';
 import { followsCalendar } from '../../workflows/schedule.ts';
-import { DAY, roundUp, slotAt, slotLength, slotStart, type Slot } from '../../workflows/slots.ts';
+import { DAY, formatTime, roundUp, slotAt, slotLength, slotStart, type Slot } from '../../workflows/slots.ts';
 import type { StoreEntry } from '../../workflows/store-entry.ts';
 import { findStores, lookUpStores } from '../../workflows/store-source.ts';
 import { WorkflowError } from '../../workflows/workflow-errors.ts';
+import { isPastLateness } from '../lateness.ts';
 import type { OpenStore } from '../progress.ts';
 import type { Services } from '../services.ts';
 import type { RosterStore } from '../store-lists.ts';
 import { withLeadersSchedule } from './follow-leader.ts';
-
-const NAMED_CANDIDATES = 10;
+import { withEntry } from './note-entry.ts';
 
 /** What a one-store execution was asked for. `slot` holds the time that it was given. */
 export interface Wanted {
@@ -37,7 +41,8 @@ export async function findStore(
   // A store's latest slot may lie in the period before, for which the source may give other stores.
   const found = current.length > 0 ? current : await findStores(job, typed, start - 1, placing);
   const entry = await withLeadersSchedule(services, theOnly(found, typed));
-  if (placing.periods === 'each') return { slot: slotOfOwed(entry, wanted, placing), store: entry };
+  if (placing.periods === 'each')
+    return { slot: await slotOfOwed(services, job, entry, wanted, placing), store: entry };
 
   const visit = await visitFor(services, entry, wanted, placing);
   const visitTime = slotStart(visit.slot);
@@ -74,15 +79,32 @@ export async function findListedStores(
   return stores;
 }
 
+/** Someone who names a store is told that it is too late, since an expiry would only make the store look failed. */
+export async function refuseIfLate(
+  services: Services,
+  slot: Slot,
+  { id, period, problem }: RosterStore,
+): Promise<void> {
+  if (!period || problem !== undefined || !isPastLateness(services.settings, slot, services.clock.now()))
+    return;
+  if (isOutcome(recordedStatus(await readRecord(services, id, { period }), period))) return;
+  throw new WorkflowError(
+    'InvalidInput',
+    `The store's slot for ${period.id} was at ${slot.time}, which is longer ago than maxLateness allows. Force the run to do it anyway.`,
+  );
+}
+
 /** @throws StoreNotSelected unless exactly one store was found. */
 export function theOnly(found: readonly StoreEntry[], typed: string): StoreEntry {
   const [entry] = found;
   if (entry && found.length === 1) return entry;
-  const ids = found.slice(0, NAMED_CANDIDATES).map(({ id }) => JSON.stringify(id));
   throw new WorkflowError(
     'StoreNotSelected',
     entry
-      ? `${found.length} stores have the label ${JSON.stringify(typed)}. Name one by its ID: ${ids.join(', ')}.`
+      ? ambiguousLabel(
+          typed,
+          found.map(({ id }) => id),
+        )
       : `The job's stores do not include ${JSON.stringify(typed)}. Check the ID or label, and that the store meets the job's where.`,
   );
 }
@@ -109,11 +131,38 @@ async function visitFor(
 }
 
 /** Under `periods: 'each'` a slot runs what had ended by its time, so a period is named by the first slot after it. */
-function slotOfOwed(entry: StoreEntry, { period, slot }: Wanted, placing: Placing): Slot {
-  if (period === undefined) return slot;
+async function slotOfOwed(
+  services: Services,
+  job: Job,
+  entry: StoreEntry,
+  { period, slot }: Wanted,
+  placing: Placing,
+): Promise<Slot> {
+  if (period === undefined || entry.problem !== undefined) return slot;
   const { last } = timesIn(period, entry, slot, placing);
-  const { end } = periodAt(entry.schedule ?? placing.schedule, last);
-  return slotAt(Math.min(slotStart(slot), roundUp(end, slotLength(slot))), slot);
+  const withTerms = await withEntry(services, job, entry, placing);
+  const record = withTerms((await readHistory(services, entry.id)).record);
+  const known = record.runs.flatMap((run) => (run.period.each ? run.period : []));
+  for (const unsettled of unsettledPeriods(record)) {
+    if (unsettled.start > slotStart(slot)) break;
+    known.push(unsettled);
+  }
+  const meant =
+    known.find(({ id }) => id === period) ?? known.find(({ start, end }) => start <= last && last < end);
+  if (!meant) {
+    throw new WorkflowError(
+      'InvalidInput',
+      `The store does not owe the period ${period}, and its history has no run of it. Choose one that daywheel history shows.`,
+    );
+  }
+  if (meant.end > slotStart(slot)) {
+    const first = formatTime(roundUp(meant.end, slotLength(slot)));
+    throw new WorkflowError(
+      'InvalidInput',
+      `The store's period ${meant.id} can run only once it has ended, from ${first}. Choose an earlier one.`,
+    );
+  }
+  return slotAt(roundUp(meant.end, slotLength(slot)), slot);
 }
 
 /** The span that a period's ID or a date stands for in the store's zone, up to the slot. Of a date ID, only its first day. */

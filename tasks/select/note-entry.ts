@@ -1,6 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
+import { readErasedAccount } from '../../ledger/erase.ts';
 import { updateAccount } from '../../ledger/owed.ts';
 import type { StoreRecord } from '../../ledger/record.ts';
+import type { Ledger } from '../../ledger/table.ts';
 import { firstPeriodStart, type Job } from '../../workflows/job.ts';
 import type { Placing } from '../../workflows/placement.ts';
 import { scheduleToText, type Schedule } from '../../workflows/schedule.ts';
@@ -26,6 +28,18 @@ export function entryNoter(job: Pick<Job, 'firstPeriod'>, placing: Placing, now:
     const next = { ...record, label, schedule, account, problem: undefined };
     return isDeepStrictEqual(termsOf(next), termsOf(record)) ? undefined : next;
   };
+}
+
+/** Gives a function that brings one store's record up to date with the source, as its next slot would. */
+export async function withEntry(
+  ledger: Ledger,
+  job: Pick<Job, 'firstPeriod'>,
+  entry: StoreEntry,
+  placing: Placing,
+): Promise<(record: StoreRecord) => StoreRecord> {
+  const erased = await readErasedAccount(ledger, entry.id);
+  const noteEntry = entryNoter(job, placing, ledger.clock.now());
+  return (record) => noteEntry({ ...record, account: record.account ?? erased }, entry) ?? record;
 }
 
 function termsOf({ label, schedule, problem, account }: StoreRecord): unknown[] {

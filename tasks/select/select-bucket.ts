@@ -1,6 +1,6 @@
 import { readJobState } from '../../ledger/job-state.ts';
 import { pinPlacement } from '../../ledger/placements.ts';
-import { addToSlotRecord } from '../../ledger/slot-records.ts';
+import { addToSlotRecord, takeSlotRecord } from '../../ledger/slot-records.ts';
 import { placementOf, type Job } from '../../workflows/job.ts';
 import { gridPeriod } from '../../workflows/periods.ts';
 import { WorkflowError } from '../../workflows/workflow-errors.ts';
@@ -63,6 +63,9 @@ async function passOver(
 ): Promise<Opened & { next: 'paused' }> {
   if (!state.unattended || execution.redriveCount > 0) throw pausedError(services.settings.jobName, pausedAt);
   const placement = await pinPlacement(services, state.slot, placementOf(job));
+  // A follower's slot is started again by each round of its leader, and the earlier round has the record.
+  if (services.leader && state.storeId === undefined)
+    await takeSlotRecord(services, state.slot, roundRef(execution));
   await addToSlotRecord(services, state.slot, roundRef(execution), { paused: true, placement });
   return { ...state, next: 'paused' };
 }

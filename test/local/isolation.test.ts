@@ -87,6 +87,12 @@ test('neither the working directory nor a variable leads to the project, and an 
   expect(await evaluate('bare', `read(${JSON.stringify(join(project, 'data.txt'))})`)).toBe('on disk');
 });
 
+test("as on Lambda, a function's code and layers are read-only", async () => {
+  const places = `['.', 'modern.mjs', process.env.FONTS]`;
+  const modes = `${places}.map((path) => require('node:fs').statSync(path).mode & 0o222)`;
+  expect(await evaluate('layered', modes)).toEqual([0, 0, 0]);
+});
+
 test('a copy of the code is removed once it is replaced, and when the runtime closes', async () => {
   const first = await evaluate('bare', 'process.cwd()');
   runtime.load(runtime.source.assembly);

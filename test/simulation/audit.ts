@@ -37,9 +37,9 @@ export class Audit {
   ) {
     machine.world.on('ended', (invocation, state) => this.noteRoster(invocation, state));
     machine.world.on('write', ({ pk, sk, placement, ttl }) => {
+      if (pk !== 'placements') return;
       // Past its retention a period is forgotten, with its placement, and only a force runs it.
-      if (pk !== 'placements' || ttl * 1000 <= machine.world.clock.now()) return;
-      if ((this.placements.get(sk) ?? placement) !== placement) {
+      if (ttl * 1000 > machine.world.clock.now() && (this.placements.get(sk) ?? placement) !== placement) {
         witness.fail(8, `The placement of ${sk} changed`);
       }
       this.placements.set(sk, placement);

@@ -6,6 +6,9 @@ import { jobStatus } from '../../client/status.ts';
 import { PermanentFailure, RetryAfter, SkipStore } from '../../workflows/errors.ts';
 import { DAY, HOUR, MINUTE, SECOND } from '../../workflows/slots.ts';
 import { scene, storeIds, TODAY } from './scene.ts';
+import { pause, resume } from '../../client/pause.ts';
+import { audit } from '../../client/audit.ts';
+import { backfill, slotsInRange } from '../../client/backfill.ts';
 
 const redriveAll = async (job) => redriveAndWait(job, await findRedSlots(job));
 const revoked = () => Promise.reject(new PermanentFailure('Revoked'));
@@ -75,6 +78,47 @@ describe('onFailure', () => {
       expect(await runOf('a')).toMatchObject({ error: { message: 'Revoked' } });
     },
   );
+
+  test.each([1, 4])(
+    'that kills its process for some stores is still called for the others, %i at a time',
+    async (parallelism) => {
+      const stores = storeIds(30);
+      const deadly = stores.filter((_, index) => index % 3 === 0);
+      const heard = new Set();
+      let current;
+      const { world, operate, runSlot } = scene({
+        stores,
+        settings: { parallelism },
+        run: revoked,
+        job: { onFailure: ({ storeId }) => (deadly.includes(storeId) ? current.exit() : heard.add(storeId)) },
+      });
+      world.on('invoked', (invocation) => invocation.event.action === 'callHooks' && (current = invocation));
+      await runSlot();
+      expect(heard.size).toBe(20);
+      expect((await operate(jobStatus)).hookTrouble).toMatchObject({
+        count: 10,
+        error: { message: 'The process died during the call.' },
+      });
+    },
+  );
+});
+
+test('onPeriodEnd waits for the backfill of a slot that a pause passed over', async () => {
+  const heard = [];
+  const { operate, tickThrough } = scene({
+    stores: storeIds(20),
+    settings: { buckets: 4 },
+    job: { onPeriodEnd: ({ succeeded }) => heard.push(succeeded) },
+  });
+  await tickThrough(TODAY, TODAY + HOUR);
+  await operate(pause);
+  await tickThrough(TODAY + HOUR, TODAY + 7 * HOUR);
+  await operate(resume);
+  await tickThrough(TODAY + 7 * HOUR, TODAY + DAY);
+  expect(heard).toEqual([]);
+  await operate(async (job) => backfill(job, await slotsInRange(job, TODAY + 6 * HOUR, TODAY + 6 * HOUR)));
+  await tickThrough(TODAY + DAY, TODAY + DAY + HOUR);
+  expect(heard).toEqual([20]);
 });
 
 test('onPeriodEnd runs when the last slot has ended, and again only when a redrive changes the counts', async () => {
@@ -158,6 +202,35 @@ describe('a follower', () => {
       ['quick', true],
       ['slow', false],
     ]);
+  });
+
+  test("that is paused during its leader's redrive names the slot when it is resumed", async () => {
+    let broken = true;
+    const { leader, follower } = pair({ stores: ['a'], run: () => broken && revoked() });
+    await leader.tickThrough(TODAY, TODAY + DAY);
+    await follower.operate(pause);
+    broken = false;
+    await leader.operate(redriveAll);
+    await leader.world.clock.run();
+    expect((await follower.operate(resume)).passedOver).toEqual(['2027-01-04T00:00:00Z']);
+    await follower.runSlot();
+    expect(follower.calls).toHaveLength(1);
+  });
+
+  test('has its onPeriodEnd called in a period that it joined late', async () => {
+    const heard = [];
+    const { leader } = pair(
+      { stores: storeIds(20), settings: { buckets: 4 } },
+      { job: { onPeriodEnd: ({ period }) => heard.push(period.id) } },
+    );
+    await leader.tickThrough(TODAY + 7 * HOUR, TODAY + DAY);
+    expect(heard).toEqual(['2027-01-04']);
+  });
+
+  test("has gaps in its audit if its leader's slots never ran", async () => {
+    const { follower } = pair({ now: '2027-01-04T05:30Z', stores: storeIds(48), settings: { buckets: 24 } });
+    const { counts } = await follower.operate(audit);
+    expect(counts.neverStarted).toBeGreaterThan(40);
   });
 
   test('expires with its leader', async () => {
@@ -266,6 +339,22 @@ describe('a rerun of a version', () => {
     await operate(async (job) => rerun(job, await planRerun(job, 'bad')));
     expect(calls.map(nameOf).toSorted()).toEqual(touched.toSorted());
     expect(calls.map(({ period }) => period.id)).toEqual(calls.map(({ period }) => period.id).toSorted());
+  });
+
+  test('leaves nothing to rerun once it has redone the runs that the version failed', async () => {
+    const { world, operate, runSlot } = scene({
+      stores: ['a'],
+      run: () => world.codeVersion === 'bad' && revoked(),
+    });
+    world.codeVersion = 'bad';
+    await runSlot();
+    world.codeVersion = 'mended';
+    await world.clock.run({ time: TODAY + HOUR });
+    expect(await operate(async (job) => rerun(job, await planRerun(job, 'bad')))).toMatchObject([
+      { succeeded: 1 },
+    ]);
+    await world.clock.run({ time: TODAY + 2 * HOUR });
+    expect((await operate((job) => planRerun(job, 'bad'))).runs).toBe(0);
   });
 
   test("under periods: 'each' redoes the owed periods that it ran", async () => {

@@ -7,6 +7,9 @@ import { PermanentFailure } from '../../workflows/errors.ts';
 import { DAY, HOUR } from '../../workflows/slots.ts';
 import { scene, TODAY } from './scene.ts';
 import { pause, resume } from '../../client/pause.ts';
+import { planRerun } from '../../client/rerun.ts';
+import { runStore } from '../../client/run-store.ts';
+import { findRedSlots, redriveAndWait } from '../../client/redrive.ts';
 
 const each = { periods: 'each', firstPeriod: '2027-01-01' } as const;
 
@@ -103,7 +106,7 @@ test('periods from before retention are still owed, and run 31 to a slot', async
 });
 
 test('skip writes off the oldest owed period and no other, and history says so', async () => {
-  const { calls, operate, runSlot } = scene({
+  const { world, calls, operate, runSlot } = scene({
     job: each,
     stores: [acme],
     run: ({ period }) => period.id === '2027-01-02' && Promise.reject(new PermanentFailure('Bad usage')),
@@ -119,10 +122,12 @@ test('skip writes off the oldest owed period and no other, and history says so',
     outcome: 'skipped',
     reason: 'Written off by an operator: Goodwill',
   });
+  const { batches } = await operate((job) => planRerun(job, world.codeVersion));
+  expect(batches.map(({ period }) => period)).toEqual(['2027-01-01', '2027-01-03']);
 });
 
 test('a store that leaves the source while it owes is failing until it is written off', async () => {
-  const { world, operate, tickThrough } = scene({ job: each, stores: [acme] });
+  const { world, calls, operate, tickThrough } = scene({ job: each, stores: [acme] });
   await tickThrough(TODAY, TODAY + DAY);
   world.stores = [];
   await tickThrough(TODAY + DAY, TODAY + 4 * DAY);
@@ -133,14 +138,99 @@ test('a store that leaves the source while it owes is failing until it is writte
   await operate((job) => skipPeriod(job, 'a', { period: '2027-01-04' }));
   await world.clock.run({ time: world.clock.now() + HOUR });
   expect((await operate(listFailures)).failed).toBe(0);
+
+  // What was written off stays so when the store returns.
+  world.stores = [acme];
+  await tickThrough(TODAY + 4 * DAY, TODAY + 5 * DAY);
+  expect(days(calls)).toEqual(['01', '02', '03', '07']);
+});
+
+test('skip writes off the first period of a store that no slot has visited', async () => {
+  const { calls, operate, runSlot } = scene({ job: each, stores: [acme] });
+  await operate((job) => skipPeriod(job, 'a', { period: '2027-01-01' }));
+  await runSlot();
+  expect(days(calls)).toEqual(['02', '03']);
+});
+
+test('an account that is reopened with its old end left in place fails by name', async () => {
+  const { calls, operate, runSlot } = scene({
+    job: each,
+    stores: [
+      { id: 'reopened', activeFrom: '2027-01-02', activeUntil: '2026-12-29' },
+      // A column of dates gives the day of closing as its midnight.
+      { id: 'brief', activeFrom: '2027-01-02T10:00Z', activeUntil: new Date('2027-01-02') },
+    ],
+  });
+  await runSlot();
+  expect(calls).toMatchObject([{ storeId: 'brief', period: { id: '2027-01-02' } }]);
+  expect((await operate(listFailures)).groups).toMatchObject([
+    { error: { message: expect.stringContaining('before activeFrom') }, stores: [{ storeId: 'reopened' }] },
+  ]);
+});
+
+test('a store with a bad field that has left the source is cleared by a redrive', async () => {
+  const { world, operate, runSlot } = scene({ job: each, stores: [{ ...acme, timeZone: 'Pacific Time' }] });
+  await runSlot();
+  world.stores = [];
+  await operate(async (job) => redriveAndWait(job, await findRedSlots(job)));
+  expect((await operate(listFailures)).failed).toBe(0);
+});
+
+test.each([
+  ['is before the lifetime', { activeFrom: '2027-01-03' }, '2027-01-02', 'does not owe'],
+  ['is after it', { activeUntil: '2027-01-01' }, '2027-01-03', 'does not owe'],
+  ['has not ended', { timeZone: 'America/New_York' }, '2027-01-03', 'from 2027-01-04T05:00:00Z'],
+])(
+  'a period that %s cannot be run by name, and no other runs in its place',
+  async (_, fields, period, why) => {
+    const { calls, operate } = scene({
+      job: each,
+      stores: [{ ...acme, ...fields }],
+      settings: { buckets: 24 },
+    });
+    await operate((job) => runStore(job, 'a'));
+    const before = calls.length;
+    await expect(operate((job) => runStore(job, 'a', { period, force: true }))).rejects.toThrow(why);
+    expect(calls).toHaveLength(before);
+  },
+);
+
+test('an owed period can be run, and then forced, by name', async () => {
+  const { calls, operate } = scene({ job: each, stores: [acme] });
+  await operate((job) => runStore(job, 'a', { period: '2027-01-02' }));
+  await operate((job) => runStore(job, 'a', { period: '2027-01-01', force: true }));
+  expect(days(calls)).toEqual(['01', '02', '01']);
+});
+
+test('a secret in the result of a step is not kept, and a later attempt that reads it fails with the cause', async () => {
+  const token = 'f'.repeat(32);
+  const seen = [];
+  const { world, runSlot } = scene({
+    stores: ['a'],
+    async run({ once, attempt }) {
+      const link = await once('link', () => ({ id: 7, accessToken: token }));
+      if (attempt === 1) throw new Error('503');
+      seen.push(link.id);
+      seen.push(link.accessToken);
+    },
+  });
+  expect((await runSlot()).cause).toContain('had a secret in');
+  expect(seen).toEqual([7]);
+  expect(JSON.stringify(world.dynamo.items())).not.toContain(token);
 });
 
 test('a store that returns after it was erased is not billed again', async () => {
-  const { world, calls, operate, tickThrough } = scene({ job: each, stores: [{ ...acme, id: 'acme-shop' }] });
+  const { world, calls, operate, tickThrough } = scene({
+    job: each,
+    stores: [{ ...acme, id: 'acme-shop', label: 'Acme Ltd' }],
+  });
   await tickThrough(TODAY, TODAY + DAY);
   const { stores } = world;
   world.stores = [];
-  expect(await operate((job) => eraseStore(job, 'acme-shop'))).toMatchObject({ keptCursor: true });
+  expect(await operate((job) => eraseStore(job, 'ACME Ltd'))).toMatchObject({
+    storeId: 'acme-shop',
+    keptCursor: true,
+  });
   expect(world.dynamo.items().filter(({ pk }) => pk.S!.includes('acme-shop'))).toEqual([]);
   world.stores = stores;
   await tickThrough(TODAY + DAY, TODAY + 2 * DAY);

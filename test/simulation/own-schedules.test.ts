@@ -6,6 +6,7 @@ import { runStore } from '../../client/run-store.ts';
 import { DAY, HOUR } from '../../workflows/slots.ts';
 import { scene, TODAY } from './scene.ts';
 import { jobStatus } from '../../client/status.ts';
+import { backfill, slotsInRange } from '../../client/backfill.ts';
 
 const hourly = { buckets: 24 };
 
@@ -57,17 +58,59 @@ test('a slot that starts later than maxLateness calls no handler, in a redrive e
   expect(await runOf('a')).toMatchObject({ status: 'expired' });
 });
 
-test('a run that expires when it is run by name shows in the status, until the store has succeeded again', async () => {
-  const { operate, tickThrough } = scene({
+test('a store that is named after maxLateness is refused unless it is forced, and does not become failed', async () => {
+  const { calls, operate } = scene({
     now: '2027-01-04T03:00Z',
     stores: ['a'],
     settings: { maxLateness: 2 * HOUR, catchUp: false },
   });
-  await operate((job) => runStore(job, 'a'));
+  await expect(operate((job) => runStore(job, 'a'))).rejects.toThrow('longer ago than maxLateness');
+  expect((await operate(listFailures)).failed).toBe(0);
+  await operate((job) => runStore(job, 'a', { force: true }));
+  expect(await operate((job) => runStore(job, 'a'))).toMatchObject({ alreadyDone: 1 });
+  expect(calls).toHaveLength(1);
+});
+
+test('an expired run shows in the status after its redrive too, until the store has succeeded again', async () => {
+  const { operate, runSlot, tickThrough } = scene({
+    now: '2027-01-04T03:00Z',
+    stores: ['a'],
+    settings: { maxLateness: 2 * HOUR, catchUp: false },
+  });
+  await runSlot();
+  await operate(async (job) => redriveAndWait(job, await findRedSlots(job)));
   expect(await operate(jobStatus)).toMatchObject({ health: 'failing', leadingError: { name: 'RunExpired' } });
   expect(await operate(findRedSlots)).toEqual([]);
   await tickThrough(TODAY + DAY, TODAY + DAY + HOUR);
   expect((await operate(jobStatus)).health).toBe('healthy');
+});
+
+test('a store whose zone is mended does not run later than maxLateness after its own slot', async () => {
+  const { world, calls, operate, tickThrough } = scene({
+    stores: [{ id: 'a', timeZone: 'Pacific Time' }],
+    settings: {
+      ...hourly,
+      maxLateness: 2 * HOUR,
+      schedule: { every: DAY, timeZone: 'UTC', at: { from: 0 } },
+    },
+  });
+  await tickThrough(TODAY, TODAY + HOUR);
+  expect((await operate(listFailures)).failed).toBe(1);
+  world.stores = [{ id: 'a', timeZone: 'America/Los_Angeles' }];
+  await operate(async (job) => redriveAndWait(job, await findRedSlots(job)));
+  expect([calls, (await operate(listFailures)).failed]).toEqual([[], 0]);
+  await tickThrough(TODAY + HOUR, TODAY + 9 * HOUR);
+  expect(calls).toMatchObject([{ period: { id: '2027-01-04' } }]);
+});
+
+test('a backfill runs the periods of an hourly store in order, each from the end of the last', async () => {
+  const { calls, operate } = scene({
+    now: '2027-01-04T06:00Z',
+    stores: [{ id: 'a', every: 'hour' }],
+    settings: hourly,
+  });
+  await operate(async (job) => backfill(job, await slotsInRange(job, TODAY, TODAY + 5 * HOUR)));
+  expect(calls.map(({ since }) => since && (+since - TODAY) / HOUR)).toEqual([undefined, 0, 1, 2, 3, 4]);
 });
 
 test('a store with a bad zone fails by name, holds up no other, and runs once it is mended', async () => {

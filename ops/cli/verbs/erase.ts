@@ -1,5 +1,4 @@
 import { eraseStore, type Erased } from '../../../client/erase.ts';
-import { resolveStore } from '../../../client/resolve-store.ts';
 import { SOME_LOG } from '../outcomes.ts';
 import type { Session } from '../session.ts';
 import { counted, storeLabel } from '../text.ts';
@@ -8,8 +7,8 @@ import { counted, storeLabel } from '../text.ts';
 export async function erase(session: Session): Promise<boolean> {
   const { store = '', dryRun } = session.options;
   const job = await session.job({ logs: SOME_LOG });
-  const storeId = await resolveStore(job, store);
-  const planned = await eraseStore(job, storeId, { dryRun: true });
+  const planned = await eraseStore(job, store, { dryRun: true });
+  const { storeId } = planned;
   if (dryRun) return session.dryRun(job, `erase ${describe(planned)}`, planned, leftLines(planned));
   await session.approve(job, () => `erase ${describe(planned)}`);
   const erased = await eraseStore(job, storeId);

@@ -15,7 +15,13 @@ export async function redrive(session: Session): Promise<boolean> {
   if (options.dryRun) return session.dryRun(job, describe(slots), { slots }, slots.map(slotLine));
   if (slots.length === 0) {
     const counts = { succeeded: 0, skipped: 0, failed: 0, alreadyDone: 0 };
-    terminal.result({ job: job.name, ...counts, slots }, () => [`${job.name} has no red slot to redrive.`]);
+    const force = session.command(`run ${job.name} --store ID --force`);
+    terminal.result({ job: job.name, ...counts, slots }, () => [
+      `${job.name} has no red slot to redrive.`,
+      ...(job.settings.maxLateness === undefined
+        ? []
+        : [`A store whose run has expired goes on in its next period, or now with: ${force}`]),
+    ]);
     return true;
   }
   await session.approve(job, () => describe(slots));
