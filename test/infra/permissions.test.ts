@@ -15,7 +15,7 @@ import { audit } from '../../client/audit.ts';
 import { backfill, slotsInRange } from '../../client/backfill.ts';
 import { openConnection } from '../../client/connection.ts';
 import { openJob } from '../../client/deployed-job.ts';
-import { listExecutions } from '../../client/executions.ts';
+import { listExecutions, whyEnded } from '../../client/executions.ts';
 import { listFailures } from '../../client/failures.ts';
 import { storeHistory } from '../../client/history.ts';
 import { resume } from '../../client/pause.ts';
@@ -34,7 +34,6 @@ const RESULTS = 'AWS documents it for a ResultWriter, which uploads in parts.';
 const EACH =
   "Only a job with periods: 'each' keeps a cursor, and the construct cannot see which kind it has.";
 const RACE = 'It is for two slots that start the same hook at the same moment.';
-const CUT_OFF_HOOKS = 'It tells why an execution of hooks ended before it could say so itself.';
 const STALLED = 'Review reads the results only of a pass whose tasks reached no store.';
 const CHILDREN = "AWS documents the parent's form of the ARN, but a child's own has the Map's label.";
 
@@ -60,7 +59,7 @@ const ONLY_ON_AWS = {
     'states:DescribeExecution daywheel-test/stores:*': CHILDREN,
     'states:StopExecution daywheel-test/stores:*': CHILDREN,
   },
-  Operator: { 'states:DescribeExecution daywheel-test.hooks:*': CUT_OFF_HOOKS },
+  Operator: {},
 };
 
 const hour = Math.floor(Date.now() / HOUR) * HOUR;
@@ -199,11 +198,13 @@ test('grantOperate is enough for every operation', async () => {
     'Store succeeded',
   );
   const failed = await runNow(operator, 'crash');
-  expect((await awaitAftermath(operator, [failed], hour)).hooks).toHaveLength(1);
+  const { hooks } = await awaitAftermath(operator, [failed], hour);
+  expect(hooks).toHaveLength(1);
+  expect(await whyEnded(operator, hooks[0].executionArn, hour)).toMatchObject({ name: 'HookFailed' });
   await expect(runStore(operator, 'stranger')).rejects.toThrow('do not include');
   await until(async () => !(await storeHistory(operator, 'leaving')).requestedAt);
   site.script({ stores: [] });
-  await eraseStore(operator, 'leaving');
+  await eraseStore(operator, 'LEAVING');
   expect(runtime.calls().filter(({ allowed }) => !allowed)).toEqual([]);
 });
 
