@@ -80,8 +80,9 @@ export class Steps {
 function toText(value: unknown): string {
   let dropped: string;
   try {
-    if (redactField('', value, 'result') !== value)
+    if (redactField('', value, 'result') !== value) {
       return JSON.stringify({ dropped: 'The result held a secret.' });
+    }
     const text = JSON.stringify({ value } satisfies Saved, tagged);
     if (Buffer.byteLength(text) <= MAX_RESULT_BYTES) return text;
     dropped = `The result had more than ${MAX_RESULT_BYTES} bytes.`;

@@ -41,8 +41,9 @@ export async function findStore(
   // A store's latest slot may lie in the period before, for which the source may give other stores.
   const found = current.length > 0 ? current : await findStores(job, typed, start - 1, placing);
   const entry = await withLeadersSchedule(services, theOnly(found, typed));
-  if (placing.periods === 'each')
+  if (placing.periods === 'each') {
     return { slot: await slotOfOwed(services, job, entry, wanted, placing), store: entry };
+  }
 
   const visit = await visitFor(services, entry, wanted, placing);
   const visitTime = slotStart(visit.slot);
@@ -85,8 +86,9 @@ export async function refuseIfLate(
   slot: Slot,
   { id, period, problem }: RosterStore,
 ): Promise<void> {
-  if (!period || problem !== undefined || !isPastLateness(services.settings, slot, services.clock.now()))
+  if (!period || problem !== undefined || !isPastLateness(services.settings, slot, services.clock.now())) {
     return;
+  }
   if (isOutcome(recordedStatus(await readRecord(services, id, { period }), period))) return;
   throw new WorkflowError(
     'InvalidInput',

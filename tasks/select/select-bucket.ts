@@ -64,8 +64,9 @@ async function passOver(
   if (!state.unattended || execution.redriveCount > 0) throw pausedError(services.settings.jobName, pausedAt);
   const placement = await pinPlacement(services, state.slot, placementOf(job));
   // A follower's slot is started again by each round of its leader, and the earlier round has the record.
-  if (services.leader && state.storeId === undefined)
+  if (services.leader && state.storeId === undefined) {
     await takeSlotRecord(services, state.slot, roundRef(execution));
+  }
   await addToSlotRecord(services, state.slot, roundRef(execution), { paused: true, placement });
   return { ...state, next: 'paused' };
 }
