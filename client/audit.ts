@@ -19,9 +19,11 @@ import { readTrouble } from './trouble.ts';
 
 /**
  * Where a store stands in its latest slot. `unfinished` started, and nothing is running it now. `underway` is in a slot
- * that is running or about to, or waits for its leader. Under `periods: 'each'`, `succeeded` owed nothing after that slot.
+ * that is running or about to, and `waitingForLeader` is held back by the job that this one follows.
+ * Under `periods: 'each'`, `succeeded` owed nothing after that slot.
  */
-export type Finding = 'succeeded' | 'skipped' | 'underway' | 'failed' | 'unfinished' | 'neverStarted';
+export type Finding =
+  'succeeded' | 'skipped' | 'underway' | 'waitingForLeader' | 'failed' | 'unfinished' | 'neverStarted';
 
 const GAPS: readonly Finding[] = ['failed', 'unfinished', 'neverStarted'];
 
@@ -73,7 +75,15 @@ export async function audit(
   const elsewhere = new Map(
     [...strays, ...failures.filter(({ period }) => period?.each)].map((one) => [one.storeId, one]),
   );
-  const counts = { succeeded: 0, skipped: 0, underway: 0, failed: 0, unfinished: 0, neverStarted: 0 };
+  const counts = {
+    succeeded: 0,
+    skipped: 0,
+    underway: 0,
+    waitingForLeader: 0,
+    failed: 0,
+    unfinished: 0,
+    neverStarted: 0,
+  };
   const stores: AuditedStore[] = [];
   const gapSlots = new Set<string>();
   const rejected = new Map<string, RejectedId>();
@@ -183,7 +193,7 @@ function examine(
   // A follower's slot starts when its leader's has ended.
   const grace = TICK_GRACE + (job.settings.after ? slotLength(slot) : 0);
   const isAwaited = known ? known.state === 'running' : now - slotStart(slot) < grace;
-  const finding = findingOf(state, isAwaited || awaitsLeader(run));
+  const finding = state === 'waiting' && awaitsLeader(run) ? 'waitingForLeader' : findingOf(state, isAwaited);
   if (finding === 'succeeded') return undefined;
   return {
     ...place,

@@ -42,6 +42,8 @@ export interface StoreHistory {
         readonly period?: string | undefined;
         readonly error?: ErrorInfo | undefined;
         readonly reason?: string | undefined;
+        /** It is about a run on demand in that period. */
+        readonly onDemand?: boolean | undefined;
       }
     | undefined;
   readonly running: boolean;
@@ -114,12 +116,10 @@ function stateOf(
   unreached: Unreached,
   latest: RunReport | undefined,
 ): Pick<StoreHistory, 'state' | 'cause'> {
-  const isCovered = ({ kind, period }: Failure): boolean =>
-    kind === 'failed' && !period?.each && (period?.end ?? Infinity) <= (record.windowEnd ?? 0);
-  const current = failures.findLast((failure) => !isCovered(failure));
-  const about = (state: StoreState, { period, error }: Failure): ReturnType<typeof stateOf> => ({
+  const current = failures.findLast(({ recovered }) => !recovered);
+  const about = (state: StoreState, { period, error, onDemand }: Failure): ReturnType<typeof stateOf> => ({
     state,
-    cause: { period: period?.id, error },
+    cause: { period: period?.id, error, onDemand },
   });
   if (current) return about(current.kind === 'notReached' ? 'notReached' : 'failing', current);
   const cause = latest && { period: latest.period, error: latest.error, reason: latest.reason };

@@ -41,12 +41,15 @@ export async function resume(job: DeployedJob): Promise<Resumed> {
   };
 }
 
-/** The state machine would refuse too, but only after making the slot red. */
-export async function refuseIfPaused(job: DeployedJob): Promise<void> {
+/**
+ * The state machine would refuse too, but only after making the slot red.
+ * @param remedy Says how to resume, for someone who is not at a terminal.
+ */
+export async function refuseIfPaused(job: DeployedJob, remedy?: string): Promise<void> {
   const { pausedAt } = await readJobState(job.table);
   if (pausedAt === undefined) return;
   throw new OperationError(
     `${job.name} has been paused since ${formatTime(pausedAt)}, so nothing new can start. ` +
-      `Resume it with: daywheel resume ${job.name}${job.connection.local ? ' --local' : ''}`,
+      (remedy ?? `Resume it with: daywheel resume ${job.name}${job.connection.local ? ' --local' : ''}`),
   );
 }

@@ -11,7 +11,7 @@ import { readStores } from '../tasks/store-lists.ts';
 import { gridPeriod } from '../workflows/periods.ts';
 import type { DeployedJob } from './deployed-job.ts';
 import type { KnownSlot } from './slot-states.ts';
-import { failuresInRecord, isDoneIn, type Failure } from './store-failures.ts';
+import { failuresInRecord, isDoneIn, type Failure, hasRecovered } from './store-failures.ts';
 
 /** What the stores' records say of a slot that went wrong. */
 export interface SlotCheck {
@@ -118,11 +118,8 @@ function confirm(failure: Failure, record: StoreRecord): Failure | undefined {
   const { kind, period } = failure;
   if (!period) return kind === 'rejected' || record.problem ? failure : undefined;
   const status = recordedStatus(record, period);
-  if (status === 'expired') return { ...failure, kind: 'expired', failedInARow: record.streak?.count };
+  const since = { failedInARow: record.streak?.count, recovered: hasRecovered(record, period) };
+  if (status === 'expired') return { ...failure, ...since, kind: 'expired' };
   if (status !== 'failed' && status !== 'waiting' && status !== 'notStarted') return undefined;
-  return {
-    ...failure,
-    error: errorOf(runIn(record, period)) ?? failure.error,
-    failedInARow: record.streak?.count,
-  };
+  return { ...failure, ...since, error: errorOf(runIn(record, period)) ?? failure.error };
 }

@@ -35,6 +35,8 @@ export interface KnownSlot {
   readonly recovering?: boolean | undefined;
   /** How many of its stores are failed now, if their records have been read. */
   readonly failing?: number | undefined;
+  /** How many of its stores still wait for the job's leader. */
+  readonly awaitingLeader?: number | undefined;
 }
 
 /** Slots that start at or after `from` and before `to`, in epoch milliseconds. */

@@ -31,6 +31,11 @@ export interface SlotStatus {
   readonly succeeded?: number | undefined;
   readonly skipped?: number | undefined;
   readonly failed?: number | undefined;
+  /** Runs whose expiry a redrive has accepted, and stores that wait for the leader. Neither makes the slot red. */
+  readonly expired?: number | undefined;
+  readonly awaitingLeader?: number | undefined;
+  /** Set on a green slot that has either. */
+  readonly greenBut?: 'expired' | 'waiting' | undefined;
   /** It is running to make good a round that failed or never began. */
   readonly recovering?: boolean | undefined;
   /** Why a red slot has no summary. */
@@ -55,6 +60,12 @@ export type Health = 'failing' | 'behind' | 'recovering' | 'gaps' | 'waiting' | 
 export interface Verdict {
   readonly health: Health;
   readonly failingStores: number;
+  /** Stores that have succeeded since, and still have an earlier run that failed. */
+  readonly recoveredStores: number;
+  /** False if all that is wrong is runs that have expired, which only a force runs. */
+  readonly needsRedrive: boolean;
+  /** It is true beside a worse `health` too. */
+  readonly behind: boolean;
   /** False if there were too many to count. `failingStores` is then a lower bound. */
   readonly counted: boolean;
   /** The commonest error of the stores, or else that of the latest slot that did not finish. */
@@ -86,6 +97,8 @@ export interface JobStatus extends Cadence, Verdict {
   /** Where the grid's span begins. */
   readonly since: string;
   readonly counts: Record<SlotState, number>;
+  /** How many of the green slots have runs that expired, or else stores that wait for the leader. */
+  readonly greenBut: Record<'expired' | 'waiting', number>;
   /** Oldest first, from the first period that has a slot up to the current one. */
   readonly periods: PeriodStatus[];
 }
@@ -135,9 +148,12 @@ export async function jobStatus(
     return row;
   };
   const counts = { green: 0, mended: 0, red: 0, running: 0, paused: 0, missed: 0 };
+  const greenBut = { expired: 0, waiting: 0 };
   for (const known of slots) {
-    counts[known.state]++;
-    rowOf(known.slot).slots.push(slotStatus(known));
+    const cell = slotStatus(known);
+    counts[cell.state]++;
+    if (cell.greenBut) greenBut[cell.greenBut]++;
+    rowOf(known.slot).slots.push(cell);
   }
   // A period in which nothing ran still gets its row, so that the gap shows.
   const filled = new Set([...rows.values()].map(({ period }) => period));
@@ -163,6 +179,7 @@ export async function jobStatus(
     now: formatTime(now),
     since: formatTime(span.from),
     counts,
+    greenBut,
     periods: [...rows.values()].sort((a, b) => a.start.localeCompare(b.start)),
   };
 }
@@ -191,9 +208,14 @@ function verdictOn({ settings, clock }: DeployedJob, trouble: Trouble): Verdict 
     idle: slots.length === 0,
     healthy: true,
   };
+  const failingStores = countStores(failures.filter(({ recovered }) => !recovered));
   return {
     health: (Object.keys(signs) as Health[]).find((health) => signs[health])!,
-    failingStores: countStores(failures),
+    failingStores,
+    recoveredStores: countStores(failures) - failingStores,
+    needsRedrive:
+      slots.some(({ state }) => state === 'red') || failures.some(({ kind }) => kind !== 'expired'),
+    behind: signs.behind,
     counted: complete,
     leadingError: groupByError(failures)[0]?.[0]?.error ?? unfinished.at(-1)?.error,
     unfinishedSlots: unfinished.length,
@@ -203,8 +225,16 @@ function verdictOn({ settings, clock }: DeployedJob, trouble: Trouble): Verdict 
 }
 
 /** A slot's record as the grid shows it. */
-export function slotStatus({ slot, state, record, error, recovering, failing }: KnownSlot): SlotStatus {
-  const { succeeded, skipped, failed } = (record && isSummarized(record) && record.summary) || {};
+export function slotStatus({
+  slot,
+  state,
+  record,
+  error,
+  recovering,
+  failing,
+  awaitingLeader,
+}: KnownSlot): SlotStatus {
+  const { succeeded, skipped, failed, expired } = (record && isSummarized(record) && record.summary) || {};
   const { executionArn, stores } = record ?? {};
   return {
     time: slot.time,
@@ -215,6 +245,9 @@ export function slotStatus({ slot, state, record, error, recovering, failing }: 
     succeeded,
     skipped,
     failed: failed === undefined ? undefined : (failing ?? failed),
+    expired,
+    awaitingLeader,
+    greenBut: state !== 'green' ? undefined : expired ? 'expired' : awaitingLeader ? 'waiting' : undefined,
     recovering: recovering || undefined,
     error,
   };

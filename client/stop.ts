@@ -43,7 +43,7 @@ export async function stop(job: DeployedJob): Promise<Stopped> {
       ({ executionArn }) => !aborted.has(executionArn),
     );
     await sideBySide(running, 8, async ({ executionArn }) => {
-      const reason = { error: 'Stopped', cause: 'Stopped by daywheel stop.' };
+      const reason = { error: 'Stopped', cause: 'An operator stopped the job.' };
       await connection.sfn.send(new StopExecutionCommand({ executionArn, ...reason }));
       aborted.add(executionArn);
     });

@@ -43,6 +43,8 @@ export interface Failure {
   /** Under `periods: 'each'`, how many later periods wait for this one. */
   readonly behind?: number | undefined;
   readonly onDemand?: boolean | undefined;
+  /** The store has succeeded since, with a window that reaches past this period. */
+  readonly recovered?: true | undefined;
   readonly executionArn?: string | undefined;
 }
 
@@ -70,6 +72,7 @@ export function failuresInRecord(job: DeployedJob, record: StoreRecord): Failure
       error,
       attempts,
       onDemand,
+      recovered: hasRecovered(record, period),
       executionArn: executionOf(job, run),
     };
   });
@@ -85,6 +88,11 @@ export function failuresInRecord(job: DeployedJob, record: StoreRecord): Failure
   const isAtWork = record.lease !== undefined || awaitsLeader(pendingRun(record));
   if (failures.length > 0 || isAtWork || (overdueAt(record) ?? Infinity) > now) return failures;
   return [{ ...store, kind: 'overdue', period: owed[0], slot: slotAt(now, settings), error: OVERDUE }];
+}
+
+/** An owed period is made good by no other. */
+export function hasRecovered({ windowEnd = 0 }: StoreRecord, { each, end }: RunPeriod): true | undefined {
+  return (!each && end <= windowEnd) || undefined;
 }
 
 const OVERDUE: ErrorInfo = {

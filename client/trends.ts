@@ -3,6 +3,7 @@ import { percentile } from '../ledger/run-times.ts';
 import type { Summary } from '../ledger/slot-records.ts';
 import { periodOf, slotLength, slotStart, slotAt } from '../workflows/slots.ts';
 import type { DeployedJob } from './deployed-job.ts';
+import type { KnownSlot } from './slot-states.ts';
 import { RECORDS_PER_VERDICT, usualPeriods } from './status.ts';
 import { readTrouble } from './trouble.ts';
 
@@ -56,8 +57,8 @@ export async function jobTrends(job: DeployedJob): Promise<Trends> {
   const { slots, failures } = await readTrouble(job, { since, limit: RECORDS_PER_VERDICT, greenFrom: since });
   const records = slots.flatMap(({ record }) => record ?? []);
   const byPeriod = new Map<string, Summary[]>();
-  for (const { slot, summary } of records) {
-    const { id } = periodOf(slot);
+  for (const known of slots) {
+    const [{ id }, summary] = [periodOf(known.slot), presentSummary(known)];
     if (summary && !byPeriod.get(id)?.push(summary)) byPeriod.set(id, [summary]);
   }
   const recent = records
@@ -82,6 +83,17 @@ export async function jobTrends(job: DeployedJob): Promise<Trends> {
     slotMs: slotLength(settings),
     slowest: await withLabels(job, highest(times)),
     streaks: highest(streaks.filter(({ value }) => value > 0)),
+  };
+}
+
+/** The slot's summary, with the stores that have been mended or have failed since counted as they stand now. */
+function presentSummary({ record, failing }: KnownSlot): Summary | undefined {
+  const summary = record?.summary;
+  if (!summary || failing === undefined) return summary;
+  return {
+    ...summary,
+    failed: failing,
+    succeeded: Math.max(0, summary.succeeded + summary.failed - failing),
   };
 }
 

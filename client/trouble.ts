@@ -1,7 +1,7 @@
 import { storesNeedingAttention } from '../ledger/attention.ts';
 import { withParkedRuns } from '../ledger/history.ts';
 import { lookUpRecords } from '../ledger/look-up.ts';
-import { awaitsLeader } from '../ledger/run.ts';
+import { awaitsLeader, isUnfinished } from '../ledger/run.ts';
 import { slotId } from '../ledger/slot-records.ts';
 import type { StoreRecord } from '../ledger/record.ts';
 import { readStoreExecutions } from '../ledger/store-executions.ts';
@@ -27,6 +27,9 @@ export interface Trouble {
   /** False if `limit` left stores unread. The slots that were not looked into stay red. */
   readonly complete: boolean;
 }
+
+/** For each slot's ID, the stores that wait there for the job's leader. */
+type Waiting = ReadonlyMap<string, readonly string[]>;
 
 /** In a big fleet nearly every slot has a failed store, and each such slot takes a round trip or two to read. */
 const SLOTS_AT_ONCE = 16;
@@ -54,7 +57,7 @@ export async function readTrouble(
     storesNeedingAttention(job, span.from, limit),
     readStoreExecutions(job),
   ]);
-  const { found, awaitingLeader, requested } = await confirmIndexed(job, indexed.slice(0, limit), span);
+  const { found, waiting, requested } = await confirmIndexed(job, indexed.slice(0, limit), span);
 
   const doubtful = slots.filter(isDoubtful).reverse();
   let budget = limit ?? Infinity;
@@ -88,10 +91,12 @@ export async function readTrouble(
   return {
     span,
     pausedAt,
-    slots: slots.map((known) => withVerdict(known, checked.get(known), counts.get(slotId(known.slot)) ?? 0)),
+    slots: slots.map((known) =>
+      withVerdict(known, checked.get(known), counts.get(slotId(known.slot)) ?? 0, waiting),
+    ),
     failures,
     strays: failures.filter(isStray),
-    awaitingLeader,
+    awaitingLeader: new Set([...waiting.values()].flat()).size,
     complete: affordable.length === doubtful.length && indexed.length < (limit ?? Infinity),
   };
 }
@@ -100,22 +105,22 @@ export async function readTrouble(
 export async function confirmSlot(job: DeployedJob, known: KnownSlot, limit: number): Promise<KnownSlot> {
   const span = { from: slotStart(known.slot), to: slotStart(known.slot) + 1 };
   const indexed = await storesNeedingAttention(job, span.from, limit);
-  const { found } = await confirmIndexed(job, indexed.slice(0, limit), span);
+  const { found, waiting } = await confirmIndexed(job, indexed.slice(0, limit), span);
   const check =
     isDoubtful(known) && weightOf(known) <= limit ? await checkSlot(job, known, found) : undefined;
   const own = [...found.values()].filter(
     (failure) => slotId(failure.slot) === slotId(known.slot) && countsInSlot(failure),
   );
-  return withVerdict(known, check, own.length);
+  return withVerdict(known, check, own.length, waiting);
 }
 
 async function confirmIndexed(
   job: DeployedJob,
   ids: readonly string[],
   { from }: Span,
-): Promise<{ found: Map<string, Failure>; awaitingLeader: number; requested: StoreRecord[] }> {
+): Promise<{ found: Map<string, Failure>; waiting: Waiting; requested: StoreRecord[] }> {
   const found = new Map<string, Failure>();
-  let awaitingLeader = 0;
+  const waiting = new Map<string, string[]>();
   const requested: StoreRecord[] = [];
   const records = lookUpRecords(
     job,
@@ -126,22 +131,26 @@ async function confirmIndexed(
     },
   );
   for await (const record of records) {
-    if (record.runs.some(awaitsLeader)) awaitingLeader++;
+    for (const { slot } of [...record.runs, ...record.olderRuns].filter(isUnfinished).filter(awaitsLeader)) {
+      if (!waiting.get(slotId(slot))?.push(record.storeId)) waiting.set(slotId(slot), [record.storeId]);
+    }
     if (record.request) requested.push(record);
     for (const failure of failuresInRecord(job, record)) {
       // What a store owes does not age.
       if (failure.period?.each || slotStart(failure.slot) >= from) found.set(keyOf(failure), failure);
     }
   }
-  return { found, awaitingLeader, requested };
+  return { found, waiting, requested };
 }
 
 /** @param failed How many failed runs name this slot as theirs, however they were started. */
 function withVerdict(
-  known: KnownSlot,
+  recorded: KnownSlot,
   check: Awaited<ReturnType<typeof checkSlot>> | undefined,
   failed: number,
+  waiting: Waiting,
 ): KnownSlot {
+  const known = { ...recorded, awaitingLeader: waiting.get(slotId(recorded.slot))?.length };
   const failing = Math.max(failed, check?.failures.length ?? 0);
   if (known.state === 'green') return failing > 0 ? { ...known, state: 'red', failing } : known;
   if (known.state !== 'red' || !check) return known;

@@ -56,7 +56,13 @@ export async function storesNeedingAttention(
 export function overdueAt(record: StoreRecord): number | undefined {
   const [next] = unsettledPeriods(record);
   const every = record.schedule?.every;
-  return next && next.end + (typeof every === 'number' ? Math.min(every, DAY) : DAY) + GRACE;
+  // What waited behind a period that an operator has just written off gets the time for another slot.
+  const last = record.runs.at(-1);
+  const writtenOffAt = last?.status === 'skipped' && last.attempts === 0 ? last.at : 0;
+  return (
+    next &&
+    Math.max(next.end, writtenOffAt) + (typeof every === 'number' ? Math.min(every, DAY) : DAY) + GRACE
+  );
 }
 
 function sortKeyOf(record: StoreRecord): string | undefined {

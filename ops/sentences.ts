@@ -1,3 +1,4 @@
+import type { Outcome } from '../client/follow.ts';
 import type { StoreHistory } from '../client/history.ts';
 import type { HookTrouble } from '../client/hooks.ts';
 import type { RunReport } from '../client/run-report.ts';
@@ -9,23 +10,22 @@ import { counted } from './words.ts';
 
 /** How a job stands. */
 export function jobSentence(status: Omit<JobStatus, 'periods'>): string {
-  const {
-    health,
-    failingStores,
-    counted: isExact,
-    unfinishedSlots,
-    neverRan,
-    awaitingLeader,
-    after,
-  } = status;
+  const { health, failingStores, recoveredStores, unfinishedSlots, neverRan, awaitingLeader, after } = status;
+  const waiting = `${counted(awaitingLeader, 'store waits', 'stores wait')} for ${after}`;
   switch (health) {
     case 'failing': {
       const troubles = [
         failingStores > 0 &&
-          `${isExact ? '' : 'At least '}${counted(failingStores, 'store is', 'stores are')} failing`,
+          `${status.counted ? '' : 'At least '}${counted(failingStores, 'store is', 'stores are')} failing`,
+        recoveredStores > 0 &&
+          `${counted(recoveredStores, 'store has', 'stores have')} an earlier run that failed`,
         unfinishedSlots > 0 && `${counted(unfinishedSlots, 'slot')} did not finish`,
-      ];
-      return troubles.filter(Boolean).join(', and ') || 'Many stores are failing';
+      ].filter(Boolean);
+      const also = [status.behind && 'the job is falling behind', awaitingLeader > 0 && waiting];
+      const all = [...(troubles.length > 0 ? troubles : ['Many stores are failing']), ...also].filter(
+        Boolean,
+      );
+      return all.length > 1 ? `${all.slice(0, -1).join(', ')}, and ${all.at(-1)}` : `${all[0]}`;
     }
     case 'behind':
       return `Falling behind: the last ${FALLING_BEHIND} slots are all still running`;
@@ -34,7 +34,7 @@ export function jobSentence(status: Omit<JobStatus, 'periods'>): string {
     case 'gaps':
       return `${counted(neverRan?.count ?? 0, 'slot')} never ran`;
     case 'waiting':
-      return `${counted(awaitingLeader, 'store waits', 'stores wait')} for ${after}`;
+      return waiting;
     case 'paused':
       return 'Paused';
     case 'idle':
@@ -67,13 +67,13 @@ export function storeSentence({ state, cause, owes, after, failedInARow, running
     case 'queued':
       return owes ? `Owes ${counted(owes.count, 'period')}, and has not run yet.` : 'Owes nothing yet.';
     case 'skipped':
-      return `Skipped${where}: ${cause?.reason}`;
+      return `Skipped${where}${owes ? `, and goes on with ${owes.next} in its next slot` : ''}: ${cause?.reason}`;
     case 'notSelected':
       return "Did not run in its latest slot, since it had left the job's source or changed its schedule.";
     case 'unknown':
       return 'Has never run. Check the ID or label, and that the job selects it.';
     case 'healthy':
-      return 'Up to date.';
+      return owes ? `Has no failure, and runs ${owes.next} in its next slot.` : 'Up to date.';
   }
 }
 
@@ -94,4 +94,22 @@ export function runRemarks({
 
 export function hookSentence({ hook, count }: HookTrouble): string {
   return count === undefined ? `${hook} could not be called` : `${hook} threw in ${counted(count, 'call')}`;
+}
+
+/** What became of the one store that an execution ran, to follow its name. */
+export function fateOf({
+  succeeded,
+  skipped,
+  failed,
+  expired,
+  upToDate,
+  awaitingLeader,
+  alreadyDone,
+}: Outcome): string {
+  if (upToDate) return 'owes nothing, and did not run';
+  if (awaitingLeader) return 'waits for its leader';
+  if (expired) return 'has expired, and runs only if it is forced';
+  if (succeeded) return alreadyDone ? 'had already succeeded, and did not run' : 'succeeded';
+  if (skipped) return 'was skipped';
+  return failed ? 'failed' : 'did not finish';
 }

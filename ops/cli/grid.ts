@@ -75,11 +75,13 @@ function cellStates({ slots, buckets }: PeriodStatus, cells: number): (SlotState
 }
 
 function rowTally({ slots, buckets }: PeriodStatus, current: JobStatus): string {
-  const sum = (name: 'stores' | 'failed'): number =>
+  const sum = (name: 'stores' | 'failed' | 'expired' | 'awaitingLeader'): number =>
     slots.reduce((total, slot) => total + (slot[name] ?? 0), 0);
   const size = slots.length > 0 ? counted(sum('stores'), 'store') : '';
   const cadence = buckets === current.buckets ? '' : ` in ${counted(buckets, 'bucket')}`;
-  return (sum('failed') > 0 ? `${number(sum('failed'))} of ${number(sum('stores'))} failed` : size) + cadence;
+  const troubles = { failed: sum('failed'), expired: sum('expired'), waiting: sum('awaitingLeader') };
+  const [word, count = 0] = Object.entries(troubles).find(([, stores]) => stores > 0) ?? [];
+  return (word ? `${number(count)} of ${number(sum('stores'))} ${word}` : size) + cadence;
 }
 
 function ruler(every: number, cells: number, width: number): string {

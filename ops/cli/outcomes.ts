@@ -3,7 +3,7 @@ import type { DeployedJob } from '../../client/deployed-job.ts';
 import type { Advance, Outcome } from '../../client/follow.ts';
 import type { HookTrouble } from '../../client/hooks.ts';
 import type { Queueing } from '../../client/slot-queue.ts';
-import { hookSentence } from '../sentences.ts';
+import { fateOf, hookSentence } from '../sentences.ts';
 import type { LogView } from './logs.ts';
 import type { Session } from './session.ts';
 import { counted, duration, errorLabel, harmless, number, slotLabel, storeLabel } from './text.ts';
@@ -106,6 +106,12 @@ export function nextSteps(session: Session, job: string): string[] {
   ];
 }
 
+/** What to do about runs that have expired. */
+export function expiredAdvice(session: Session, job: string): string {
+  const force = session.command(`run ${job} --store ID --force`);
+  return `A store whose run has expired goes on in its next period, or now with: ${force}`;
+}
+
 /** One round's end: a line, and under a red one its cause. */
 export function outcomeLines({ terminal }: Session, outcome: Outcome): string[] {
   const { slot, storeId, state, error, url, failed, durationMs } = outcome;
@@ -123,23 +129,6 @@ export function outcomeLines({ terminal }: Session, outcome: Outcome): string[] 
     ...(cause ? [`  ${cause}`] : []),
     ...(cause && url ? [`  ${url}`] : []),
   ];
-}
-
-function fateOf({
-  succeeded,
-  skipped,
-  failed,
-  expired,
-  upToDate,
-  awaitingLeader,
-  alreadyDone,
-}: Outcome): string {
-  if (upToDate) return 'owes nothing, and did not run';
-  if (awaitingLeader) return 'waits for its leader';
-  if (expired) return 'has expired, and runs only with --force';
-  if (succeeded) return alreadyDone ? 'had already succeeded, and did not run' : 'succeeded';
-  if (skipped) return 'was skipped';
-  return failed ? 'failed' : 'did not finish';
 }
 
 const NO_STORES = 'no stores';

@@ -34,6 +34,8 @@ export interface RerunPreview {
   readonly before: string;
 }
 
+const HOW_TO_RESUME = "Press Resume on the job's page first.";
+
 /** For each action a GET that says what it would do, and a POST that does it. */
 export function actionsApi(
   jobOf: (request: JobRequest) => Promise<DeployedJob>,
@@ -61,7 +63,7 @@ export function actionsApi(
   ): void =>
     action(verb, async (job, request) => {
       const key = JSON.stringify([verb, request.body]);
-      await refuseIfPaused(job);
+      await refuseIfPaused(job, HOW_TO_RESUME);
       const { work, ...about } = await plan(job, request);
       return activities.start(job.name, key, about, work);
     });
@@ -75,7 +77,7 @@ export function actionsApi(
   });
 
   preview('redrive', async (job, request) => {
-    await refuseIfPaused(job);
+    await refuseIfPaused(job, HOW_TO_RESUME);
     const at = textIn(request, 'at');
     return findRedSlots(job, { at: at === undefined ? undefined : parseTimeRange(at, 'at') });
   });
@@ -89,7 +91,7 @@ export function actionsApi(
   });
 
   preview('backfill', async (job, request): Promise<BackfillPreview> => {
-    await refuseIfPaused(job);
+    await refuseIfPaused(job, HOW_TO_RESUME);
     const slots = await slotsToBackfill(job, request);
     return {
       slots: slots.length,
@@ -104,7 +106,7 @@ export function actionsApi(
   });
 
   preview('rerun', async (job, request): Promise<RerunPreview> => {
-    await refuseIfPaused(job);
+    await refuseIfPaused(job, HOW_TO_RESUME);
     const { runs, stores, before } = await planRerun(job, requiredIn(request, 'code'));
     return { runs, stores, before: new Date(before).toISOString() };
   });
@@ -122,7 +124,7 @@ export function actionsApi(
     const work = async ({ signal, onOutcome }: Queueing): Promise<Outcome[]> => {
       const outcome = await (how === 'now'
         ? runNow(job, id, { signal })
-        : runStore(job, id, { signal, force: how === 'force' }));
+        : runStore(job, id, { signal, force: how === 'force', period: textIn(request, 'period') }));
       onOutcome?.(outcome);
       return [outcome];
     };

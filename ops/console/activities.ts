@@ -1,6 +1,7 @@
 import { explain, OperationError } from '../../client/errors.ts';
 import type { Outcome } from '../../client/follow.ts';
 import type { Queueing } from '../../client/slot-queue.ts';
+import { fateOf } from '../sentences.ts';
 
 /** Work that the console paces, as the command would. */
 export interface Activity {
@@ -12,6 +13,8 @@ export interface Activity {
   ended: number;
   red: number;
   state: 'running' | 'done' | 'cancelled' | 'failed';
+  /** What became of the store, if it ran only one. */
+  fate?: string | undefined;
   /** Why it could not go on, or why its only execution ended red. */
   problem?: string | undefined;
 }
@@ -54,10 +57,12 @@ export class Activities {
     this.entries = [{ job, key, activity, cancel }, ...this.entries].filter(
       (entry, index) => index < MAX_KEPT || entry.activity.state === 'running',
     );
-    const onOutcome = ({ state, error, failures }: Outcome): void => {
+    const onOutcome = (outcome: Outcome): void => {
+      const { state, error, failures, storeId } = outcome;
       activity.ended++;
       if (state === 'red') activity.red++;
       if (total === 1) activity.problem = failures ?? error?.message;
+      if (total === 1 && storeId !== undefined) activity.fate = fateOf(outcome);
       this.onChange();
     };
     work({ signal: cancel.signal, onOutcome })

@@ -31,6 +31,7 @@ export interface Place {
   readonly region: string;
   readonly local: boolean;
   readonly onDemand: boolean;
+  readonly hasMaxLateness: boolean;
 }
 
 /** The stores that a search has found, in all jobs. */
@@ -98,6 +99,7 @@ export function api(connection: Connection): { router: Router; close(): void } {
       region,
       local: connection.local,
       onDemand: settings.onDemand !== undefined,
+      hasMaxLateness: settings.maxLateness !== undefined,
     } satisfies Place);
   });
 

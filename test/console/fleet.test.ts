@@ -44,7 +44,7 @@ inChromium('running a fleet from the console', () => {
     await Promise.all([
       awaitAftermath(sync, outcomes, startedAt),
       runStore(billing, 'shop-0'),
-      runStore(digest, 'shop-0', { period: date(1) }),
+      backfill(digest, await slotsInRange(digest, startedAt - DAY, startedAt - DAY)),
     ]);
   });
 
@@ -58,12 +58,34 @@ inChromium('running a fleet from the console', () => {
     expect(await textOf(tab.page.getByRole('article'))).toMatch(/^1 store .*Zebra Ltd 3 failed runs/);
   });
 
+  test('a slot whose stores wait or have expired is not shown as succeeded, and expired runs get no redrive', async () => {
+    await visit('/jobs/report');
+    await role('link', /Waiting: 1 store$/)
+      .nth(2)
+      .waitFor();
+    await visit('/jobs/digest');
+    await act('Redrive…', 'Redrive');
+    await role('link', /Expired: 3 stores$/).waitFor();
+    await see('Their runs have expired');
+    expect(await role('button', 'Redrive…').count()).toBe(0);
+  });
+
+  test('on a phone the list shows each verdict and error without scrolling sideways', async () => {
+    const size = tab.page.viewportSize();
+    await tab.page.setViewportSize({ width: 375, height: 750 });
+    await visit('/jobs');
+    await see('RunExpired');
+    expect(await role('group', 'Jobs').evaluate((list) => list.scrollWidth - list.clientWidth)).toBe(0);
+    await tab.page.setViewportSize(size);
+    expect(await tab.audit()).toEqual([]);
+  });
+
   test('search finds stores by a part of their label, in any case and across jobs', async () => {
     await role('textbox', 'Find a store').fill('ME ROCK');
     await tab.page.keyboard.press('Enter');
     await role('link', 'Acme Rockets').first().waitFor();
     const rows = await Promise.all((await tab.page.locator('tbody tr').all()).map(textOf));
-    expect(rows).toEqual(['Acme Rockets shop-1 report', 'Acme Rockets shop-1 test']);
+    expect(rows).toEqual(['digest', 'report', 'test'].map((job) => `Acme Rockets shop-1 ${job}`));
     expect(await tab.audit()).toEqual([]);
   });
 
@@ -99,6 +121,7 @@ inChromium('running a fleet from the console', () => {
     await role('heading', `Stuck on ${date(3)}, with 2 later periods waiting behind it.`).waitFor();
     expect(await act(/^Skip/, 'Skip')).toContain('The period is written off');
     await see(`2 periods, from ${date(2)}`);
+    expect(await standing()).toMatch(`Skipped in ${date(3)}, and goes on with ${date(2)} in its next slot`);
   });
 
   test('a store is run on demand, and a version is run again, each after a confirmation', async () => {
@@ -118,6 +141,17 @@ inChromium('running a fleet from the console', () => {
     expect(job.called()).toHaveLength(11);
   });
 
+  test('a store whose run on demand failed gets a new one from its page', async () => {
+    await visit('/jobs/test/store?id=shop-1');
+    script({ otherwise: 'permanent' });
+    await act('Run now…', 'Run');
+    await see('the store failed');
+    await role('heading', /^Failed in/).waitFor();
+    script({});
+    await act('Run now…', 'Run');
+    await role('heading', 'Up to date.').waitFor();
+  });
+
   test('a running slot is stopped from the page', async () => {
     const { job } = tab;
     script({ otherwise: 'holdUntilRescripted' });
@@ -128,5 +162,7 @@ inChromium('running a fleet from the console', () => {
     expect(await act('Stop…', 'Stop')).toContain('1 execution, with 3 stores');
     await role('heading', '1 slot did not finish').waitFor();
     expect((await job.finish(executionArn)).status).toBe('ABORTED');
+    await role('button', 'Redrive…').click();
+    await see("Press Resume on the job's page first.");
   });
 });

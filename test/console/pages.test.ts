@@ -168,7 +168,7 @@ inChromium('the main paths', () => {
     await page.getByText('Those that succeeded are left alone.').waitFor();
     const { account, region } = job.runtime;
     expect(await textOf(page.getByRole('dialog'))).toMatch(
-      new RegExp(`Account ${account} .*Region ${region} Job test Slots 1: .* Stores 3 `),
+      new RegExp(`Account ${account} .*Region ${region} Job test Slots 1, at .* Stores 3 `),
     );
     expect(job.called()).toEqual([]);
     await role('button', /^Redrive$/).dblclick();
@@ -184,7 +184,7 @@ inChromium('the main paths', () => {
     await noteOpening(await job.owned(), Date.parse(timeAt(6)));
     await visit(`/jobs/test/slots/${timeAt(8.5)}`);
     await role('heading', '08:00 UTC Missed').waitFor();
-    expect(await act('Run this slot…', 'Backfill')).toContain('Slots 1: ');
+    expect(await act('Run this slot…', 'Backfill')).toContain('Slots 1, at ');
     await role('heading', '08:00 UTC Succeeded').waitFor();
   });
 

@@ -162,7 +162,7 @@ inChromium('the console never looks healthier than the job is', () => {
     await role('link', day(40).slice(0, 10)).waitFor();
     expect(await tab.focused()).toMatch(/earlier period/);
     job.script({ stores: [] });
-    expect(await act('Backfill…', 'Backfill')).toContain(`Slots 41: from ${day(40).slice(0, 10)}`);
+    expect(await act('Backfill…', 'Backfill')).toContain(`Slots 41, from ${day(40).slice(0, 10)}`);
     await page.getByRole('heading', { name: 'No failures' }).waitFor({ timeout: 90_000 });
   });
 

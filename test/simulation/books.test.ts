@@ -8,6 +8,8 @@ import { PermanentFailure } from '../../workflows/errors.ts';
 import { DAY, HOUR, MINUTE, formatTime } from '../../workflows/slots.ts';
 import { scene, storeIds, TODAY } from './scene.ts';
 import { bucketOf } from '../../workflows/buckets.ts';
+import { jobSentence } from '../../ops/sentences.ts';
+import { jobTrends } from '../../client/trends.ts';
 
 const redriveAll = async (job) => redriveAndWait(job, await findRedSlots(job));
 
@@ -217,7 +219,9 @@ test('a job whose slots outlast their time is falling behind, in its status and 
   }
   await world.clock.run({ time: TODAY + 4 * HOUR + MINUTE });
   expect(behind).toEqual([1, 2, 3, 3]);
-  expect((await operate(jobStatus)).health).toBe('behind');
+  const status = await operate(jobStatus);
+  expect(status.health).toBe('behind');
+  expect(jobSentence({ ...status, health: 'failing', failingStores: 1 })).toContain('falling behind');
 });
 
 test("an old period's green slots are not read, and a slot of it that turns red later is still found", async () => {
@@ -236,4 +240,19 @@ test("an old period's green slots are not read, and a slot of it that turns red 
   await runSlot({ at: slot, force: true });
   await world.clock.run({ time: world.clock.now() + MINUTE });
   expect((await operate(listFailures)).slots).toMatchObject([{ slot }]);
+});
+
+test('a store that has succeeded since its failure is counted apart, and trends follow a store that is mended', async () => {
+  let broken = true;
+  const { operate, tickThrough } = scene({
+    stores: ['a', 'b'],
+    run: ({ storeId }) => broken && storeId === 'a' && Promise.reject(new PermanentFailure('Revoked')),
+  });
+  await tickThrough(TODAY, TODAY + DAY);
+  broken = false;
+  await tickThrough(TODAY + DAY, TODAY + 2 * DAY);
+  expect(jobSentence(await operate(jobStatus))).toBe('1 store has an earlier run that failed');
+  expect((await operate((job) => storeHistory(job, 'a'))).state).toBe('recovered');
+  await operate((job) => runStore(job, 'a', { period: '2027-01-04' }));
+  expect((await operate(jobTrends)).periods[0]).toMatchObject({ succeeded: 2, failed: 0 });
 });

@@ -174,6 +174,9 @@ describe('a follower', () => {
     expect(await follower.runOf('frozen')).toMatchObject({ status: 'skipped' });
     expect((await follower.operate((job) => storeHistory(job, 'late'))).state).toBe('waitingForLeader');
     expect(await follower.operate(jobStatus)).toMatchObject({ health: 'waiting', awaitingLeader: 1 });
+    expect((await follower.operate(audit)).stores).toContainEqual(
+      expect.objectContaining({ storeId: 'late', finding: 'waitingForLeader' }),
+    );
     broken = false;
     await leader.operate(mend);
     await leader.world.clock.run();

@@ -8,6 +8,7 @@ const HEADINGS = {
   neverStarted: 'never started',
   failed: 'failed',
   unfinished: 'unfinished',
+  waitingForLeader: 'waiting for the leader',
   skipped: 'skipped',
 } as const;
 
@@ -65,7 +66,9 @@ function owedBy({ owes, period }: AuditedStore): string {
   return owes ? `owes ${counted(owes, 'period')} from ${period}: ` : '';
 }
 
-function detailOf({ finding, slotState, error, reason }: AuditedStore): string {
+function detailOf({ finding, slotState, error, reason, owes }: AuditedStore): string {
+  const hasRun = slotState === 'green' || slotState === 'mended';
+  if (finding === 'neverStarted' && owes && hasRun) return 'left for its next slot';
   if (finding === 'neverStarted') return WHY_NOT_STARTED[slotState ?? 'none'];
   return error ? errorLabel(error, 160) : harmless(reason ?? '', 160);
 }

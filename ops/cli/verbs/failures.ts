@@ -5,7 +5,7 @@ import {
   type SlotFailure,
   type StoreFailure,
 } from '../../../client/failures.ts';
-import { hookLine } from '../outcomes.ts';
+import { hookLine, expiredAdvice } from '../outcomes.ts';
 import { READ_ONLY, type Session } from '../session.ts';
 import { andMore, counted, errorLabel, number, harmless, slotLabel, storeName } from '../text.ts';
 import { timeOption } from '../times.ts';
@@ -41,6 +41,7 @@ function describe(session: Session, { job, since, failed, groups, slots, hooks }
       ? [`And ${number(groups.length - shown.length)} other errors: raise --limit, or use --json.`, '']
       : []),
     `${totals.filter(Boolean).join(' and ')} since ${slotLabel(since)}. Mend the cause, then: ${redrive}`,
+    ...(groups.some(({ stores }) => stores[0]?.kind === 'expired') ? [expiredAdvice(session, job)] : []),
   ];
 }
 

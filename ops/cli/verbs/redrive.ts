@@ -1,6 +1,6 @@
 import { refuseIfPaused } from '../../../client/pause.ts';
 import { findRedSlots, redriveAndWait, type RedSlot } from '../../../client/redrive.ts';
-import { SOME_LOG, watchSlots } from '../outcomes.ts';
+import { SOME_LOG, watchSlots, expiredAdvice } from '../outcomes.ts';
 import type { Session } from '../session.ts';
 import { counted, number, quoted, slotLabel } from '../text.ts';
 import { rangeOption, timeOption } from '../times.ts';
@@ -15,12 +15,9 @@ export async function redrive(session: Session): Promise<boolean> {
   if (options.dryRun) return session.dryRun(job, describe(slots), { slots }, slots.map(slotLine));
   if (slots.length === 0) {
     const counts = { succeeded: 0, skipped: 0, failed: 0, alreadyDone: 0 };
-    const force = session.command(`run ${job.name} --store ID --force`);
     terminal.result({ job: job.name, ...counts, slots }, () => [
       `${job.name} has no red slot to redrive.`,
-      ...(job.settings.maxLateness === undefined
-        ? []
-        : [`A store whose run has expired goes on in its next period, or now with: ${force}`]),
+      ...(job.settings.maxLateness === undefined ? [] : [expiredAdvice(session, job.name)]),
     ]);
     return true;
   }

@@ -2,7 +2,7 @@ import { listJobs, type JobOverview } from '../../../client/list-jobs.ts';
 import { jobStatus, type JobStatus } from '../../../client/status.ts';
 import { jobSentence } from '../../sentences.ts';
 import { drawGrid } from '../grid.ts';
-import { hookLine, nextSteps } from '../outcomes.ts';
+import { hookLine, nextSteps, expiredAdvice } from '../outcomes.ts';
 import { READ_ONLY, type Session } from '../session.ts';
 import { table } from '../table.ts';
 import { andMore, counted, errorLabel, harmless, number, slotLabel } from '../text.ts';
@@ -87,7 +87,7 @@ function jobLines(session: Session, jobs: readonly JobOverview[]): string[] {
 
 function advice(
   session: Session,
-  { job, periods, pausedAt, health, neverRan, hookTrouble }: JobStatus,
+  { job, periods, pausedAt, health, needsRedrive, behind, neverRan, hookTrouble }: JobStatus,
 ): string[] {
   const slots = periods.flatMap((period) => period.slots).sort((a, b) => a.time.localeCompare(b.time));
   const red = slots.filter(({ state }) => state === 'red').reverse();
@@ -99,8 +99,9 @@ function advice(
   });
   const lines = [
     ...(red.length > 0 ? ['Red:', ...named, ...andMore(red.length, named.length)] : []),
-    ...(health === 'failing' ? nextSteps(session, job) : []),
-    ...(health === 'behind'
+    ...(needsRedrive ? nextSteps(session, job) : []),
+    ...(health === 'failing' && !needsRedrive ? [expiredAdvice(session, job)] : []),
+    ...(behind
       ? [`See what it needs: ${session.command(`plan ${job}${session.local ? '' : ' --deployed'}`)}`]
       : []),
     ...(hookTrouble ? [hookLine(session, hookTrouble)] : []),

@@ -55,7 +55,7 @@ export function backfill(from: string, to: string): Action<BackfillPreview> {
               Slots: spanOf(found.slots, found.from, found.to),
               Stores: `about ${figure(found.stores)}`,
             },
-            text: 'The slots run oldest first, three at a time. A store that has finished its period is left alone.',
+            text: 'The slots run oldest first, up to three at a time. A store that has finished its period is left alone.',
           },
   };
 }
@@ -82,22 +82,32 @@ const RUN_TEXTS = {
   now: 'The store runs on demand, from its last success up to now.',
   due: 'The store runs for what is due. If it has succeeded for that already, it is left alone.',
   force:
-    'The store runs for its latest period, although that has succeeded or expired. Its idempotency key stays the same.',
+    'The store runs although it has succeeded, has expired or is later than maxLateness allows. Its idempotency key stays the same.',
 };
 
-export function runStore({ storeId, label }: StoreHistory, how: keyof typeof RUN_TEXTS): Action {
+/** @param period The default is the store's latest. */
+export function runStore(
+  { storeId, label }: StoreHistory,
+  how: keyof typeof RUN_TEXTS,
+  period?: string,
+): Action {
   return {
     verb: 'Run',
+    subject: label ?? storeId,
     path: 'run',
-    given: { id: storeId, label, how },
+    given: { id: storeId, label, how, period },
     paced: true,
-    describe: () => ({ facts: { Store: label ?? storeId }, text: RUN_TEXTS[how] }),
+    describe: () => ({
+      facts: { Store: label ?? storeId, ...(period && { Period: period }) },
+      text: RUN_TEXTS[how],
+    }),
   };
 }
 
 export function skip({ storeId, label }: StoreHistory, period: string): Action<Skipped> {
   return {
     verb: 'Skip',
+    subject: period,
     path: 'skip',
     given: { id: storeId, period },
     hasPreview: true,
@@ -130,7 +140,7 @@ export function pauseOrResume(status: JobStatus): Action {
 }
 
 function spanOf(slots: number, from = '', to = ''): string {
-  return `${figure(slots)}: ${from === to ? minuteOf(from) : `from ${minuteOf(from)} to ${minuteOf(to)}`} UTC`;
+  return `${figure(slots)}, ${from === to ? `at ${minuteOf(from)}` : `from ${minuteOf(from)} to ${minuteOf(to)}`} UTC`;
 }
 
 /** An execution that ended early never counted its failures, and may not even have selected its stores. */

@@ -44,7 +44,7 @@ function ActivityNote({
   activity: Activity;
   dismiss: () => void;
 }): ReactNode {
-  const { id, title, total, ended, red, state, problem } = activity;
+  const { id, title, total, ended, red, state, fate, problem } = activity;
   useEffect(() => {
     if (state === 'running') return undefined;
     void queries.invalidateQueries();
@@ -54,14 +54,10 @@ function ActivityNote({
   }, [state]);
 
   const progress = total > 1 ? `${figure(ended)} of ${count(total, 'execution')} ended` : '';
+  const failed = total > 1 ? `${figure(red)} of ${count(total, 'execution')} failed` : 'failed';
   const words = {
     running: progress || 'running',
-    done:
-      total === 0
-        ? 'nothing was left to do'
-        : red > 0
-          ? `ended with ${figure(red)} of ${figure(total)} red`
-          : 'done',
+    done: total === 0 ? 'nothing was left to do' : fate ? `the store ${fate}` : red > 0 ? failed : 'done',
     cancelled: 'cancelled, so nothing more starts',
     failed: 'could not go on',
   };

@@ -9,6 +9,8 @@ import { useReadOnce, write } from './server-calls.ts';
 export interface Action<Preview = unknown> {
   /** The word on the button that confirms it. */
   readonly verb: string;
+  /** What it is done to. @default - the job */
+  readonly subject?: string;
   /** Under the job's own path. */
   readonly path: string;
   /** Sent with the preview's read and with the write. */
@@ -89,8 +91,8 @@ function Confirm(props: {
   const facts = { Account: account, Region: place.region, Job: place.job, ...about?.facts };
   return (
     <dialog ref={dialog} aria-labelledby="question" onClose={props.onClose}>
-      <h2 id="question">
-        {verb} {place.job}?
+      <h2 id="question" className="text">
+        {verb} {action.subject ?? place.job}?
       </h2>
       <dl>
         {Object.entries(facts).map(([name, value]) => (

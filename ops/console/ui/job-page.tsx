@@ -55,7 +55,7 @@ export function JobPage({ place }: { place: Place }): ReactNode {
         {(loaded) => (
           <>
             <FailureList status={loaded} />
-            <Card title="Slots" aside={<Tally counts={loaded.counts} asLegend />}>
+            <Card title="Slots" aside={<Tally status={loaded} asLegend />}>
               <SlotGrid status={loaded} />
               <EarlierButton status={loaded} asked={since} />
             </Card>

@@ -23,7 +23,7 @@ export function JobsPage({ skipIfOne }: { skipIfOne?: boolean }): ReactNode {
       <h1>Jobs</h1>
       <Loaded read={read} what="the jobs">
         {(jobs) => (
-          <div className="card">
+          <div className="card jobs">
             {jobs.length === 0 ? (
               <p className="empty">
                 No job is deployed here. Check the profile and the Region, or use --local.
@@ -62,9 +62,7 @@ function JobRow({ job }: { job: JobOverview }): ReactNode {
               {job.leadingError && <ErrorText error={job.leadingError} />}
             </div>
           </td>
-          <td>
-            {Object.values(job.counts).some(Boolean) ? <Tally counts={job.counts} /> : 'None has run yet'}
-          </td>
+          <td>{Object.values(job.counts).some(Boolean) ? <Tally status={job} /> : 'No recent slot'}</td>
           <td className="wide">
             <JobTies {...job} /> <ScheduleBadge {...job} />
           </td>

@@ -54,7 +54,10 @@ export function Badge({ state, children }: { state: Marked; children?: ReactNode
   );
 }
 
-/** A slot that is running to make good a failure must not look like one that is running for the first time. */
-export function markOf({ state, recovering }: SlotStatus): Marked {
-  return recovering ? 'recovering' : state;
+/**
+ * A slot that is running to make good a failure must not look like one that is running for the first time,
+ * nor a green one look as if all its stores had succeeded when some have expired or still wait.
+ */
+export function markOf({ state, recovering, greenBut }: SlotStatus): Marked {
+  return recovering ? 'recovering' : (greenBut ?? state);
 }

@@ -25,7 +25,11 @@ export function RunNotes({ run }: { run: Partial<Omit<RunReport, 'outcome'>> }):
           {remark}
         </span>
       ))}
-      {notBefore && <span>Goes on after {secondOf(notBefore)} UTC</span>}
+      {notBefore && (
+        <span>
+          {Date.parse(notBefore) > Date.now() ? 'Waits until' : 'Due again since'} {secondOf(notBefore)} UTC
+        </span>
+      )}
       {earlierSuccessAt && <span>Forced again after its success at {secondOf(earlierSuccessAt)} UTC</span>}
       <AwsLink url={url} />
     </div>

@@ -6,7 +6,7 @@ import { slotPath, withQuery } from './addresses.ts';
 import { Badge, markOf, MARKS } from './marks.tsx';
 import { count, figure, minuteOf } from './words.ts';
 
-const STATES = ['red', 'missed', 'running', 'paused', 'mended', 'green'] as const;
+const STATES = ['red', 'expired', 'missed', 'waiting', 'running', 'paused', 'mended', 'green'] as const;
 const MAX_COLUMNS = 60;
 
 /** Cells of a grid this narrow have room for words. */
@@ -15,11 +15,23 @@ const WORDY_COLUMNS = 6;
 /** And these for a number. */
 const ROOMY_COLUMNS = 24;
 
-/** How many slots are in each state. As the grid's legend it names the states with none too. */
-export function Tally({ counts, asLegend }: { counts: JobStatus['counts']; asLegend?: boolean }): ReactNode {
+/** How many slots are in each state. As the grid's legend it names the usual states with none too. */
+export function Tally({
+  status,
+  asLegend,
+}: {
+  status: Omit<JobStatus, 'periods'>;
+  asLegend?: boolean;
+}): ReactNode {
+  const { greenBut } = status;
+  const counts = {
+    ...status.counts,
+    ...greenBut,
+    green: status.counts.green - greenBut.expired - greenBut.waiting,
+  };
   return (
     <span className="tally">
-      {STATES.filter((state) => asLegend || counts[state] > 0).map((state) => (
+      {STATES.filter((state) => counts[state] > 0 || (asLegend && !(state in greenBut))).map((state) => (
         <Badge key={state} state={state}>
           {figure(counts[state])} {MARKS[state].label.toLowerCase()}
         </Badge>
@@ -171,8 +183,10 @@ const Cell = memo(function Cell(props: {
   isStop: boolean;
 }): ReactNode {
   const { slot, href, columns, isStop } = props;
-  const { time, state, failed, stores, error } = slot;
-  const { label, tone, Icon } = MARKS[markOf(slot)];
+  const { time, state, failed, expired, awaitingLeader, succeeded, error } = slot;
+  const mark = markOf(slot);
+  const { label, tone, Icon } = MARKS[mark];
+  const stores = state === 'green' ? expired || awaitingLeader || (succeeded ?? slot.stores) : slot.stores;
   const detail = failed
     ? count(failed, 'store')
     : (error?.name ?? (stores !== undefined && count(stores, 'store')));
@@ -189,7 +203,7 @@ const Cell = memo(function Cell(props: {
         tabIndex={isStop ? 0 : -1}
       >
         {/* Thousands of icons are slow to draw, and nearly all of them would be this one. */}
-        {state === 'green' && columns > ROOMY_COLUMNS ? '✓' : <Icon strokeWidth={3} />}
+        {mark === 'green' && columns > ROOMY_COLUMNS ? '✓' : <Icon strokeWidth={3} />}
         {columns <= WORDY_COLUMNS
           ? words
           : columns <= ROOMY_COLUMNS && !!failed && (failed < 100 ? failed : '99+')}

@@ -57,7 +57,7 @@ function Heading(props: { place: Place; detail: SlotDetail; children: ReactNode 
     slotPath(props.place.job, formatTime(slotStart(slot) + step * slotLength(slot)));
   const facts = [
     `Period ${period}`,
-    `bucket ${bucket} of 0–${slot.buckets - 1}`,
+    `bucket ${bucket}`,
     execution?.redriveCount && `redriven ${count(execution.redriveCount, 'time')}`,
     execution?.stoppedAt && `took ${duration(execution.stoppedAt - execution.roundAt)}`,
   ];

@@ -8,7 +8,7 @@ import { storeSentence } from '../../sentences.ts';
 import type { Place } from '../api.ts';
 import { rerun, runStore, skip } from './actions.ts';
 import { jobPath, searchPath, slotPath, storePath, useParameters, withQuery } from './addresses.ts';
-import { ActionButton } from './confirm.tsx';
+import { ActionButton, type Action } from './confirm.tsx';
 import { Badge, MARKS, type Marked } from './marks.tsx';
 import { Card, ErrorText, Folded, Loaded, Table } from './parts.tsx';
 import { RunNotes } from './run-notes.tsx';
@@ -89,7 +89,7 @@ function Standing({ place, history }: { place: Place; history: StoreHistory }): 
   } = history;
   const { tone, Icon } = MARKS[STATE_MARKS[state]];
   const slot = state === 'notReached' ? runs[0]?.slot : undefined;
-  const isDone = !owes && (state === 'healthy' || state === 'recovered');
+  const { words, action } = wayToRun(place, history);
   const facts = {
     'Last success': lastSuccessAt
       ? `${minuteOf(lastSuccessAt)} UTC, ${duration(Math.max(0, Date.now() - Date.parse(lastSuccessAt)))} ago`
@@ -119,19 +119,13 @@ function Standing({ place, history }: { place: Place; history: StoreHistory }): 
             )}
           </p>
         </div>
-        {owes && (
+        {owes && state !== 'healthy' && (
           <ActionButton action={skip(history, owes.next)}>
             <SkipForward /> Skip {owes.next}…
           </ActionButton>
         )}
-        <ActionButton
-          primary={!isDone}
-          action={runStore(
-            history,
-            runs[0]?.outcome === 'expired' ? 'force' : !isDone ? 'due' : place.onDemand ? 'now' : 'force',
-          )}
-        >
-          <Play /> {isDone && !place.onDemand ? 'Run again…' : 'Run now…'}
+        <ActionButton primary={state !== 'healthy'} action={action}>
+          <Play /> {words}…
         </ActionButton>
       </header>
       {state !== 'unknown' && (
@@ -146,6 +140,23 @@ function Standing({ place, history }: { place: Place; history: StoreHistory }): 
       )}
     </section>
   );
+}
+
+/** The run that mends what is wrong with the store, or that runs it once more if nothing is. */
+function wayToRun(place: Place, history: StoreHistory): { words: string; action: Action } {
+  const { state, cause, owes } = history;
+  const isDone = state === 'healthy' && !owes;
+  if (place.onDemand && (isDone || cause?.onDemand)) {
+    return { words: 'Run now', action: runStore(history, 'now') };
+  }
+  if (isDone) return { words: 'Run again', action: runStore(history, 'force') };
+  const hasFailed = state === 'failing' || state === 'recovered';
+  const isLate = place.hasMaxLateness && (hasFailed || state === 'notReached' || state === 'unknown');
+  const period = hasFailed && !owes && !cause?.onDemand ? cause?.period : undefined;
+  return {
+    words: state === 'recovered' ? `Run ${cause?.period}` : 'Run now',
+    action: runStore(history, isLate || cause?.error?.name === 'RunExpired' ? 'force' : 'due', period),
+  };
 }
 
 function RunRow({ history: { job, storeId }, run }: { history: StoreHistory; run: RunReport }): ReactNode {

@@ -32,9 +32,11 @@ export const HEALTH_MARKS: Record<Health, { tone: string; Icon: LucideIcon; advi
 
 /** The one line that someone who was paged reads first, and what to do about it. */
 export function Verdict({ status, children }: { status: JobStatus; children?: ReactNode }): ReactNode {
-  const { health, counts, pausedAt } = status;
+  const { health, counts, pausedAt, needsRedrive } = status;
   const { tone, Icon, advice } = HEALTH_MARKS[health];
-  const steps = `${pausedAt ? 'Fix the cause and resume' : 'Fix the cause'}, then redrive: only unfinished stores run again.`;
+  const steps = needsRedrive
+    ? `${pausedAt ? 'Fix the cause and resume' : 'Fix the cause'}, then redrive: only unfinished stores run again.`
+    : 'Their runs have expired. Each store goes on in its next period, or can be run from its own page.';
   // While all of the failures may be in slots that are still running, a redrive is no advice yet.
   const isEarly = counts.red === 0 && counts.running > 0;
   return (
@@ -47,7 +49,7 @@ export function Verdict({ status, children }: { status: JobStatus; children?: Re
           {counts.running > 0 && `${count(counts.running, 'slot is', 'slots are')} running.`}
         </p>
       </div>
-      {health === 'failing' && (
+      {needsRedrive && (
         <ActionButton primary action={redrive()}>
           <RotateCw /> Redrive…
         </ActionButton>
