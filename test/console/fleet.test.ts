@@ -41,10 +41,11 @@ inChromium('running a fleet from the console', () => {
     );
     const startedAt = Date.now();
     const outcomes = await backfill(sync, await slotsInRange(sync, startedAt - 2 * DAY, startedAt));
+    const yesterday = await slotsInRange(digest, startedAt - DAY, startedAt - DAY);
     await Promise.all([
       awaitAftermath(sync, outcomes, startedAt),
       runStore(billing, 'shop-0'),
-      backfill(digest, await slotsInRange(digest, startedAt - DAY, startedAt - DAY)),
+      backfill(digest, yesterday),
     ]);
   });
 
@@ -148,7 +149,7 @@ inChromium('running a fleet from the console', () => {
     await see('the store failed');
     await role('heading', /^Failed in/).waitFor();
     script({});
-    await act('Run now…', 'Run');
+    expect(await act('Run now…', 'Run')).toContain('runs on demand');
     await role('heading', 'Up to date.').waitFor();
   });
 
