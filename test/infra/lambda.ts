@@ -54,7 +54,7 @@ export async function startSelect(folder, variables = {}) {
     logs,
     invoke,
     /** Has the job's `stores` called. Of the requests that do, this one needs no ledger first. */
-    survey: () => invoke({ action: 'erase', storeId: 'a' }),
+    survey: () => invoke({ action: 'skip', storeId: 'a' }),
     stop: () => (child.kill(), closed),
   };
 }
