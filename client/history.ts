@@ -50,6 +50,7 @@ export interface StoreHistory {
   /** When its latest success ended, and up to when its successes cover. */
   readonly lastSuccessAt?: string | undefined;
   readonly coveredUntil?: string | undefined;
+  /** Of its scheduled runs. */
   readonly failedInARow: number;
   /** Under `periods: 'each'`, how many ended periods it has not settled, and the oldest of them. */
   readonly owes?: { readonly count: number; readonly next: string } | undefined;

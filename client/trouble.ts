@@ -1,6 +1,7 @@
 import { storesNeedingAttention } from '../ledger/attention.ts';
 import { withParkedRuns } from '../ledger/history.ts';
 import { lookUpRecords } from '../ledger/look-up.ts';
+import { openRunOnDemand } from '../ledger/on-demand.ts';
 import { awaitsLeader, isUnfinished } from '../ledger/run.ts';
 import { slotId } from '../ledger/slot-records.ts';
 import type { StoreRecord } from '../ledger/record.ts';
@@ -71,7 +72,7 @@ export async function readTrouble(
   }
   // In a pause every request is pending, and asking after each would be slow.
   const requests = requested.flatMap((record) =>
-    pausedAt === undefined || record.streak ? markerOfRequest(job, record) : [],
+    pausedAt === undefined || record.streak || openRunOnDemand(record) ? markerOfRequest(job, record) : [],
   );
   const recent = [...markers, ...requests].filter(({ slot }) => slotStart(slot) >= span.from);
   for (const failure of (await sideBySide(recent, 10, (marker) => failuresOfMarker(job, marker))).flat()) {

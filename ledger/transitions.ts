@@ -1,6 +1,6 @@
 import { isDateId } from '../workflows/periods.ts';
 import { slotStart, type Slot } from '../workflows/slots.ts';
-import { withoutCoveredRuns, withRunOnDemand } from './on-demand.ts';
+import { isOnDemand, withoutCoveredRuns, withRunOnDemand } from './on-demand.ts';
 import { runIn, type Lease, type StoreRecord } from './record.ts';
 import type { Round } from './round.ts';
 import { dueState, recordedStatus } from './run-state.ts';
@@ -132,10 +132,13 @@ export function writeOffExpiredLease(record: StoreRecord, maxAttempts: number, n
   return withCrash(record, lease, maxAttempts, { at: lease.until, error: CUT_OFF });
 }
 
-/** A redrive of the same slot does not lengthen the streak, and a backfill of an earlier one does not end it. */
+/**
+ * A redrive of the same slot does not lengthen the streak, and a backfill of an earlier one does not end it.
+ * A run on demand does not lengthen it either, or a busy store's webhooks would make an hour's outage look like days.
+ */
 function streakAfter({ streak }: StoreRecord, run: Run, start: number): StoreRecord['streak'] {
   if (run.status === 'succeeded') return streak && start < streak.slotStart ? streak : undefined;
-  if (run.status !== 'failed' && run.status !== 'expired') return streak;
+  if (isOnDemand(run) || (run.status !== 'failed' && run.status !== 'expired')) return streak;
   return streak && start <= streak.slotStart ? streak : { count: (streak?.count ?? 0) + 1, slotStart: start };
 }
 

@@ -71,8 +71,10 @@ export interface FailureEvent {
   readonly period: Period;
   /** It has the name and message that the ledger keeps, with secrets hidden. The stack is in the log. */
   readonly error: Error;
-  /** How many of the store's runs have failed since its last success, this one included. A redrive adds none. */
+  /** How many of the store's scheduled runs have failed since its last success. A redrive adds none, and nor does a run on demand. */
   readonly failedInARow: number;
+  /** Whether it was a run on demand that failed. */
+  readonly onDemand: boolean;
 }
 
 /** What `onPeriodEnd` is told. The counts are of stores, over all of the period's slots. */

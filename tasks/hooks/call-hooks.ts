@@ -101,7 +101,15 @@ async function callsOf({ files }: RunServices, job: Job, input: HooksInput): Pro
         name: error.name,
         stack: `${error.name}: ${error.message}`,
       });
-      return job.onFailure?.({ storeId, label, period: toPeriod(period), error: thrown, failedInARow });
+      const onDemand = period.requested !== undefined;
+      return job.onFailure?.({
+        storeId,
+        label,
+        period: toPeriod(period),
+        error: thrown,
+        failedInARow,
+        onDemand,
+      });
     },
   }));
 }

@@ -30,7 +30,8 @@ export function noticeOf(
   { streak }: StoreRecord,
   { slot }: Pick<Round, 'slot'>,
 ): FailureNotice {
-  return { storeId, label, period: period ?? gridPeriod(slot), error, failedInARow: streak?.count ?? 1 };
+  const failedInARow = streak?.count ?? (period?.requested === undefined ? 1 : 0);
+  return { storeId, label, period: period ?? gridPeriod(slot), error, failedInARow };
 }
 
 /** Has the hook called by an execution of its own. A name that has been used starts nothing. */

@@ -94,6 +94,27 @@ test.each([
   expect((await operate(listFailures)).failed).toBe(0);
 });
 
+test('failed runs on demand are told apart, and do not count as failed days', async () => {
+  const heard = [];
+  const { request, wait, tickThrough } = requesting({
+    settings: { buckets: 24 },
+    run: () => Promise.reject(new Error('Bad gateway')),
+    job: { onFailure: ({ onDemand, failedInARow }) => heard.push([onDemand, failedInARow]) },
+  });
+  for (let count = 0; count < 3; count++) await request().then(() => wait(2 * HOUR));
+  await tickThrough(TODAY + DAY, TODAY + 2 * DAY);
+  await request().then(() => wait(HOUR / 2));
+  await tickThrough(TODAY + 2 * DAY, TODAY + 3 * DAY);
+  expect(heard).toEqual([
+    [true, 0],
+    [true, 0],
+    [true, 0],
+    [false, 1],
+    [true, 1],
+    [false, 2],
+  ]);
+});
+
 test('a request for a store that the job does not select fails its execution, and leaves nothing in the ledger', async () => {
   const { world, machine, request, wait } = requesting();
   await request('stranger');

@@ -94,7 +94,7 @@ function Standing({ place, history }: { place: Place; history: StoreHistory }): 
     'Last success': lastSuccessAt
       ? `${minuteOf(lastSuccessAt)} UTC, ${duration(Math.max(0, Date.now() - Date.parse(lastSuccessAt)))} ago`
       : 'None',
-    'Failed in a row': String(failedInARow),
+    'Scheduled runs failed in a row': String(failedInARow),
     Owes: owes ? `${count(owes.count, 'period')}, from ${owes.next}` : 'Nothing',
     'Next run': requestedAt
       ? `On demand, after ${secondOf(requestedAt)} UTC`

@@ -101,6 +101,9 @@ export const MUTANTS: Record<string, Mutant[]> = {
   'simulation/owed-periods': [
     ['Erasure keeps the cursor', 'ledger/erase.ts', 'account?.cursor !== undefined', 'false', 'not billed again'],
   ],
+  'simulation/requests': [
+    ['A run on demand does not lengthen the streak', CHANGES, 'isOnDemand(run) || ', '', 'do not count as failed days'],
+  ],
   'simulation/upgrade': [
     ['Format 1 items are folded in', 'ledger/format-1.ts', 'isUnexpired(item, now)', 'false', 'seed'],
   ],
