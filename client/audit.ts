@@ -9,10 +9,10 @@ import { entryNoter } from '../tasks/select/note-entry.ts';
 import type { RosterStore } from '../tasks/store-lists.ts';
 import { periodAt } from '../workflows/periods.ts';
 import { latestVisit, type Placing, type Visit } from '../workflows/placement.ts';
-import { formatTime, slotLength, slotStart } from '../workflows/slots.ts';
+import { formatTime, slotStart } from '../workflows/slots.ts';
 import type { RejectedId } from '../workflows/store-id.ts';
 import type { DeployedJob } from './deployed-job.ts';
-import { TICK_GRACE, type KnownSlot, type SlotState } from './slot-states.ts';
+import { jobToBackfill, startGrace, type KnownSlot, type SlotState } from './slot-states.ts';
 import { isDoneIn, type Failure } from './store-failures.ts';
 import { surveyFleet, type FleetShare } from './survey.ts';
 import { readTrouble } from './trouble.ts';
@@ -52,8 +52,8 @@ export interface Audit {
   readonly stores: AuditedStore[];
   /** Whether a redrive would mend any of them. */
   readonly needsRedrive: boolean;
-  /** The first and last slots, neither red nor running, with such a store, which a backfill mends. */
-  readonly gaps?: { readonly from: string; readonly to: string } | undefined;
+  /** The first and last slots, neither red nor running, with such a store, and the job whose backfill mends them. */
+  readonly gaps?: { readonly from: string; readonly to: string; readonly job: string } | undefined;
   /** IDs that the source gives and that can never run. */
   readonly rejected: RejectedId[];
 }
@@ -85,14 +85,14 @@ export async function audit(
     neverStarted: 0,
   };
   const stores: AuditedStore[] = [];
-  const gapSlots = new Set<string>();
+  const gapSlots = new Map<string, SlotState | undefined>();
   const rejected = new Map<string, RejectedId>();
   let needsRedrive = false;
   const add = (store: AuditedStore | undefined): void => {
     if (counts[store?.finding ?? 'succeeded']++ < limit && store) stores.push(store);
     if (!store || !GAPS.includes(store.finding)) return;
     if (store.slotState === 'red' || elsewhere.has(store.storeId)) needsRedrive = true;
-    else if (store.slotState !== 'running') gapSlots.add(store.slot);
+    else if (store.slotState !== 'running') gapSlots.set(store.slot, store.slotState);
   };
 
   for await (const { share, visited } of latestVisits(job, now)) {
@@ -120,8 +120,11 @@ export async function audit(
   const selected = Object.values(counts).reduce((sum, count) => sum + count, 0);
   // A store that has left the source still owes what it owed.
   for (const failure of elsewhere.values()) if (failure.period?.each) add(fromFailure(failure));
-  const times = [...gapSlots].sort();
-  const gaps = times[0] === undefined ? undefined : { from: times[0], to: times.at(-1)! };
+  const times = [...gapSlots.keys()].sort();
+  const gaps =
+    times[0] === undefined
+      ? undefined
+      : { from: times[0], to: times.at(-1)!, job: jobToBackfill(job, [...gapSlots.values()]) };
   return {
     job: job.name,
     at: formatTime(now),
@@ -190,9 +193,7 @@ function examine(
   if (state === 'succeeded' && redo && !isDoneIn(job, record, { id: storeId, period }, { slot, redo })) {
     state = 'waiting';
   }
-  // A follower's slot starts when its leader's has ended.
-  const grace = TICK_GRACE + (job.settings.after ? slotLength(slot) : 0);
-  const isAwaited = known ? known.state === 'running' : now - slotStart(slot) < grace;
+  const isAwaited = known ? known.state === 'running' : now - slotStart(slot) < startGrace(job);
   const finding = state === 'waiting' && awaitsLeader(run) ? 'waitingForLeader' : findingOf(state, isAwaited);
   if (finding === 'succeeded') return undefined;
   return {

@@ -30,6 +30,8 @@ export interface SlotDetail {
   readonly bucket: number;
   /** Absent when its time has not come, came before the job's first tick, or is past retention. */
   readonly status?: SlotStatus | undefined;
+  /** The job that must run the slot first. */
+  readonly after?: string | undefined;
   /** As JSON text: the one that the execution began with, or else the job's. */
   readonly definition: string;
   readonly execution?: (Execution & { readonly url?: string | undefined }) | undefined;
@@ -52,7 +54,13 @@ export class SlotDetails {
   async read(job: DeployedJob, { slot, state, ...found }: FoundSlot): Promise<SlotDetail> {
     const status =
       state && slotStatus(await confirmSlot(job, { ...found, slot, state }, RECORDS_PER_VERDICT));
-    const detail = { slot, period: periodOf(slot).id, bucket: shareOf(slot).bucket, status };
+    const detail = {
+      slot,
+      period: periodOf(slot).id,
+      bucket: shareOf(slot).bucket,
+      status,
+      after: job.settings.after,
+    };
     const execution = found.record && (await describeExecution(job, found.record.executionArn));
     if (!execution) return { ...detail, definition: job.definition, passes: [] };
 

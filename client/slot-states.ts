@@ -4,6 +4,7 @@ import { readJobState, type JobState } from '../ledger/job-state.ts';
 import { missedSlots } from '../ledger/missed-slots.ts';
 import { isSummarized, readSlotRecords, type SlotRecord } from '../ledger/slot-records.ts';
 import {
+  HOUR,
   MINUTE,
   periodOf,
   slotAt,
@@ -46,7 +47,12 @@ export interface Span {
 }
 
 /** The schedule ticks at some time within the minute, and Open slot then needs a moment. */
-export const TICK_GRACE = 2 * MINUTE;
+const TICK_GRACE = 2 * MINUTE;
+
+/** How long after its time a slot may start without counting as missed. A follower's starts when its leader's has ended. */
+export function startGrace({ settings }: DeployedJob): number {
+  return TICK_GRACE + (settings.after ? Math.max(slotLength(settings), HOUR) : 0);
+}
 
 /** More than this would wait on DescribeExecution's quota, so one listing tells the rest apart. */
 const MAX_DESCRIBED = 100;
@@ -93,14 +99,12 @@ export async function readSlots(
   const within = records.filter(({ slot }) => slotStart(slot) >= span.from && slotStart(slot) < span.to);
   const [from, to] = [
     Math.max(span.from, oldestKept(job, state), periodStartAt(job, state.firstSlot ?? 0)),
-    Math.min(span.to, clock.now() - TICK_GRACE),
+    Math.min(span.to, clock.now() - startGrace(job)),
   ];
   const due = starts
     .filter((start) => !sealed.has(start))
     .flatMap((start) => slotsBetween(Math.max(from, start), Math.min(to, start + settings.every), settings));
-  // A follower has no ticks, and its slots wait for as long as its leader's do.
-  const missed =
-    state.firstSlot === undefined || settings.after ? [] : missedSlots(due, records, state.firstSlot);
+  const missed = state.firstSlot === undefined ? [] : missedSlots(due, records, state.firstSlot);
   const slots = [
     ...(await judgeRecords(job, within)),
     ...missed.map((slot): KnownSlot => ({ slot, state: 'missed' })),
@@ -200,6 +204,14 @@ function periodStartAt({ settings }: DeployedJob, time: number): number {
 /** The span's slots that were missed or passed over, and have not run since. */
 export async function neverRanIn(job: DeployedJob, span: Span): Promise<Slot[]> {
   return (await readSlots(job, span)).slots.filter(neverRan).map(({ slot }) => slot);
+}
+
+/** The job to backfill for slots in these states. A follower cannot run a slot before its leader has, and then follows by itself. */
+export function jobToBackfill(
+  { name, settings }: DeployedJob,
+  states: readonly (SlotState | undefined)[],
+): string {
+  return states.some((state = 'missed') => state === 'missed') ? (settings.after ?? name) : name;
 }
 
 export function neverRan({ state }: KnownSlot): boolean {

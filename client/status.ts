@@ -15,7 +15,7 @@ import {
 import type { DeployedJob } from './deployed-job.ts';
 import { countStores, endedEarly, groupByError } from './failures.ts';
 import { readHooks, type HookTrouble } from './hooks.ts';
-import { neverRan, spanSince, type KnownSlot, type SlotState } from './slot-states.ts';
+import { jobToBackfill, neverRan, spanSince, type KnownSlot, type SlotState } from './slot-states.ts';
 import { readTrouble, type Trouble } from './trouble.ts';
 
 /** One cell of the grid. */
@@ -72,8 +72,9 @@ export interface Verdict {
   readonly leadingError?: ErrorInfo | undefined;
   /** Slots whose executions ended before they could judge their stores. */
   readonly unfinishedSlots: number;
-  /** Slots that were missed or passed over, with the first's and the last's time. */
-  readonly neverRan?: { readonly count: number; readonly from: string; readonly to: string } | undefined;
+  /** Slots that were missed or passed over, with the first's and the last's time, and the job whose backfill runs them. */
+  readonly neverRan?:
+    { readonly count: number; readonly from: string; readonly to: string; readonly job: string } | undefined;
   readonly awaitingLeader: number;
   /** The latest, if a hook has gone wrong in the last three days. */
   readonly hookTrouble?: HookTrouble | undefined;
@@ -189,10 +190,11 @@ export function usualPeriods({ buckets }: Cadence): number {
   return Math.max(2, Math.min(USUAL_PERIODS, Math.floor(USUAL_SLOTS / buckets)));
 }
 
-function verdictOn({ settings, clock }: DeployedJob, trouble: Trouble): Verdict {
+function verdictOn(job: DeployedJob, trouble: Trouble): Verdict {
+  const { settings, clock } = job;
   const { slots, failures, complete, awaitingLeader, pausedAt } = trouble;
   const unfinished = slots.filter(endedEarly);
-  const gaps = slots.filter(neverRan).map(({ slot }) => slot.time);
+  const gaps = slots.filter(neverRan);
   const due = slots
     .filter(({ slot }) => slotStart(slot) + slotLength(slot) <= clock.now())
     .slice(-FALLING_BEHIND);
@@ -219,7 +221,15 @@ function verdictOn({ settings, clock }: DeployedJob, trouble: Trouble): Verdict 
     counted: complete,
     leadingError: groupByError(failures)[0]?.[0]?.error ?? unfinished.at(-1)?.error,
     unfinishedSlots: unfinished.length,
-    neverRan: gaps[0] === undefined ? undefined : { count: gaps.length, from: gaps[0], to: gaps.at(-1)! },
+    neverRan: gaps[0] && {
+      count: gaps.length,
+      from: gaps[0].slot.time,
+      to: gaps.at(-1)!.slot.time,
+      job: jobToBackfill(
+        job,
+        gaps.map(({ state }) => state),
+      ),
+    },
     awaitingLeader,
   };
 }

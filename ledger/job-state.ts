@@ -8,7 +8,7 @@ import type { Item, Key, Ledger, Table } from './table.ts';
 
 /** What the ledger knows of the job as a whole. It is kept here so that a deploy does not undo it. */
 export interface JobState {
-  /** The first slot that the schedule ticked. Nothing before it is missed. */
+  /** The first slot that the schedule ticked, which for a follower is its leader's schedule. Nothing before it is missed. */
   readonly firstSlot?: number | undefined;
   readonly pausedAt?: number | undefined;
   /** Each `retention` that the job has had, with the end of the last period in which a slot opened under it. */

@@ -19,7 +19,7 @@ const MAX_DESCRIBED = 30;
 
 /**
  * Starts a few of the last period's slots that never started, or that failed before they could judge their stores.
- * With `catchUp` off it starts only those that a change of `buckets` has left out. A follower's slots start when its leader's end, so it misses none.
+ * With `catchUp` off it starts only those that a change of `buckets` has left out. A follower's missed slots are left to its leader's catch-up.
  */
 export async function catchUp(
   services: ControlServices,

@@ -22,6 +22,8 @@ export interface ExecutionInput {
   readonly buckets?: number;
   /** Set by the schedule, by catch-up and by the job's leader. */
   readonly trigger?: 'schedule' | 'catch-up' | 'leader';
+  /** Set by a leader whose schedule caused the round, so that its follower knows to expect every later slot. */
+  readonly scheduled?: boolean;
 }
 
 /** The input, checked, with times as epoch milliseconds. */
@@ -34,6 +36,7 @@ export interface Request {
   readonly period: string | undefined;
   readonly forceBefore: number | undefined;
   readonly trigger: ExecutionInput['trigger'];
+  readonly scheduled: boolean;
 }
 
 /** So many of the longest IDs still fit a state's payload. */
@@ -52,6 +55,7 @@ export function readExecutionInput(input: unknown, startTime: number, settings: 
     force,
     buckets = settings.buckets,
     trigger,
+    scheduled,
     Comment: _,
     ...rest
   } = input as Record<string, unknown>;
@@ -94,6 +98,7 @@ export function readExecutionInput(input: unknown, startTime: number, settings: 
     period: period === undefined ? undefined : readPeriod(period, id),
     forceBefore: force === undefined || force === false ? undefined : forceBefore,
     trigger,
+    scheduled: trigger === 'schedule' || (trigger === 'leader' && scheduled === true),
   };
 }
 

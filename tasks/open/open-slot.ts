@@ -17,7 +17,7 @@ export async function openSlot(
 ): Promise<Opened> {
   const { settings, logger } = services;
   const startTime = Date.parse(execution.startTime);
-  const { at, buckets, storeId, stores, period, forceBefore, trigger } = readExecutionInput(
+  const { at, buckets, storeId, stores, period, forceBefore, trigger, scheduled } = readExecutionInput(
     state,
     startTime,
     settings,
@@ -32,7 +32,7 @@ export async function openSlot(
   }
 
   const isTick = trigger === 'schedule';
-  const { firstSlot = 0, pausedAt } = await noteOpening(services, isTick ? slotStart(slot) : undefined);
+  const { firstSlot = 0, pausedAt } = await noteOpening(services, scheduled ? slotStart(slot) : undefined);
   let redo: Redo | undefined = forceBefore === undefined ? undefined : { before: forceBefore, force: true };
   if (storeId === undefined) {
     await openSlotRecord(services, slot, roundRef(execution));

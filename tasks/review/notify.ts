@@ -58,7 +58,7 @@ export async function notifyPeriodEnd(
   await startHooks(services, execution, name, { hook: 'onPeriodEnd', period, counts });
 }
 
-/** No slot before this time counts towards the period. A follower has no ticks, so its records say when it began. */
+/** No slot before this time counts towards the period. A follower may have run only by hand, so its records say when it began. */
 async function firstSlotOf(services: ControlServices, periodStart: number): Promise<number> {
   const { settings, table } = services;
   if (settings.after === undefined) return (await readJobState(table)).firstSlot ?? 0;
@@ -88,6 +88,7 @@ export async function startFollowers(
     at: slot.time,
     buckets: slot.buckets,
     trigger: 'leader',
+    scheduled: state.unattended && (await readJobState(services.table)).firstSlot !== undefined,
     stores: named?.map(({ id }) => id),
     period: round.each ? undefined : named?.[0]?.period?.id,
   };

@@ -3,6 +3,7 @@ import { JobGroup } from 'daywheel/cdk';
 import { awaitAftermath } from '../../client/aftermath.ts';
 import { backfill, slotsInRange } from '../../client/backfill.ts';
 import { runStore } from '../../client/run-store.ts';
+import { noteOpening } from '../../ledger/job-state.ts';
 import { DAY, formatTime } from '../../workflows/slots.ts';
 import { until } from '../workflow/deploy.ts';
 import { inChromium, textOf, useTab } from './tab.ts';
@@ -165,5 +166,17 @@ inChromium('running a fleet from the console', () => {
     expect((await job.finish(executionArn)).status).toBe('ABORTED');
     await role('button', 'Redrive…').click();
     await see("Press Resume on the job's page first.");
+  });
+
+  test("a follower's missed slot leads to its leader, which must run it first", async () => {
+    await noteOpening(await tab.job.owned('report'), Date.parse(date(3)));
+    await visit('/jobs/report');
+    await see('1 slot never ran');
+    expect(await role('link', 'Backfill test first').getAttribute('href')).toMatch(/\/jobs\/test$/);
+    expect(await role('button', 'Backfill…').count()).toBe(0);
+    expect(await tab.audit()).toEqual([]);
+    await visit(`/jobs/report/slots/${date(3)}T00:00:00Z`);
+    await role('link', 'Run it in test first').press('Enter');
+    await tab.page.waitForURL(new RegExp(`/jobs/test/slots/${date(3)}`));
   });
 });

@@ -169,7 +169,7 @@ test('audit tells failed and skipped stores from those that never started, in bo
     selected: 6,
     counts: { succeeded: 2, failed: 1, skipped: 1, neverStarted: 2, unfinished: 0, underway: 0 },
     needsRedrive: true,
-    gaps: { from: at(1), to: at(1, 12) },
+    gaps: { from: at(1), to: at(1, 12), job: 'test' },
     rejected: [{ value: "''" }],
   });
   expect(

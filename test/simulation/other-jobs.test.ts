@@ -236,6 +236,33 @@ describe('a follower', () => {
     expect(counts.neverStarted).toBeGreaterThan(40);
   });
 
+  test('is not healthy while its leader has slots that never ran, and names the leader for their backfill', async () => {
+    const { leader, follower } = pair({ stores: storeIds(48), settings: { buckets: 24 } });
+    await leader.tickThrough(TODAY, TODAY + 2 * HOUR);
+    await leader.operate(pause);
+    await leader.tickThrough(TODAY + 2 * HOUR, TODAY + 5 * HOUR);
+    await leader.operate(resume);
+    await leader.tickThrough(TODAY + 5 * HOUR, TODAY + 7 * HOUR);
+    const gaps = { from: '2027-01-04T02:00:00Z', to: '2027-01-04T04:00:00Z', job: 'sync' };
+    expect(await follower.operate(jobStatus)).toMatchObject({
+      health: 'gaps',
+      neverRan: { count: 3, ...gaps },
+    });
+    expect((await follower.operate(audit)).gaps).toMatchObject({ job: 'sync' });
+    await leader.operate(async (job) =>
+      backfill(job, await slotsInRange(job, TODAY + 2 * HOUR, TODAY + 4 * HOUR)),
+    );
+    await leader.world.clock.run();
+    expect((await follower.operate(jobStatus)).health).toBe('healthy');
+  });
+
+  test('misses no slot if its leader has only ever been run by hand', async () => {
+    const { leader, follower } = pair({ stores: storeIds(48), settings: { buckets: 24 } });
+    await leader.runSlot();
+    await leader.world.clock.run({ time: TODAY + DAY });
+    expect(await follower.operate(jobStatus)).toMatchObject({ health: 'healthy', counts: { green: 1 } });
+  });
+
   test('expires with its leader', async () => {
     const leader = scene({ now: '2027-01-04T03:00Z', stores: ['a'], settings: { maxLateness: HOUR } });
     const follower = scene({

@@ -50,7 +50,8 @@ function describe(session: Session, found: Audit): string[] {
   const unusable = rejected.slice(0, session.limit).map(({ reason }) => `  ${harmless(reason)}`);
   const underway = counts.underway > 0 ? `, and ${number(counts.underway)} under way` : '';
   const range =
-    found.gaps && `backfill ${job} --from ${slotLabel(found.gaps.from)} --to ${slotLabel(found.gaps.to)}`;
+    found.gaps &&
+    `backfill ${found.gaps.job} --from ${slotLabel(found.gaps.from)} --to ${slotLabel(found.gaps.to)}`;
   return [
     ...lists,
     ...(rejected.length > 0

@@ -108,7 +108,7 @@ function advice(
     ...(pausedAt ? [`Resume: ${session.command(`resume ${job}`)}`] : []),
     ...(neverRan
       ? [
-          `Run what did not: ${session.command(`backfill ${job} --from ${slotLabel(neverRan.from)} --to ${slotLabel(neverRan.to)}`)}`,
+          `Run what did not: ${session.command(`backfill ${neverRan.job} --from ${slotLabel(neverRan.from)} --to ${slotLabel(neverRan.to)}`)}`,
         ]
       : []),
   ];

@@ -24,11 +24,17 @@ export function FailureList({ status }: { status: JobStatus }): ReactNode {
       keepPrevious: true,
     },
   );
-  const backfillButton = neverRan && !pausedAt && (
-    <ActionButton primary={health === 'gaps'} action={backfill(neverRan.from, neverRan.to)}>
-      <History /> Backfill…
-    </ActionButton>
-  );
+  const backfillButton =
+    neverRan && neverRan.job !== job ? (
+      <Link href={jobPath(neverRan.job)}>Backfill {neverRan.job} first</Link>
+    ) : (
+      neverRan &&
+      !pausedAt && (
+        <ActionButton primary={health === 'gaps'} action={backfill(neverRan.from, neverRan.to)}>
+          <History /> Backfill…
+        </ActionButton>
+      )
+    );
   return (
     <section className="card" aria-label="Failures">
       <Verdict status={status}>{health === 'gaps' && backfillButton}</Verdict>

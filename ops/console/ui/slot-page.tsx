@@ -84,7 +84,7 @@ function Heading(props: { place: Place; detail: SlotDetail; children: ReactNode 
 
 /** Whatever the list of stores cannot say: why there is none, or how far the running pass has come. */
 function Situation({ detail }: { detail: SlotDetail }): ReactNode {
-  const { slot, status, execution, children, passes } = detail;
+  const { slot, status, after, execution, children, passes } = detail;
   const runIt = (
     <ActionButton primary action={backfill(slot.time, slot.time)}>
       <History /> Run this slot…
@@ -104,7 +104,8 @@ function Situation({ detail }: { detail: SlotDetail }): ReactNode {
     );
   }
   if (status.state === 'missed') {
-    return note('warn', 'This slot never started, so none of its stores ran.', runIt);
+    const leaders = after && <Link href={slotPath(after, slot.time)}>Run it in {after} first</Link>;
+    return note('warn', 'This slot never started, so none of its stores ran.', leaders ?? runIt);
   }
   if (status.state === 'paused') {
     return note('quiet', 'This slot was passed over because the job was paused.', runIt);
