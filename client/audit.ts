@@ -12,7 +12,7 @@ import { latestVisit, type Placing, type Visit } from '../workflows/placement.ts
 import { formatTime, slotStart } from '../workflows/slots.ts';
 import type { RejectedId } from '../workflows/store-id.ts';
 import type { DeployedJob } from './deployed-job.ts';
-import { jobToBackfill, startGrace, type KnownSlot, type SlotState } from './slot-states.ts';
+import { gapsOf, startGrace, type Gaps, type KnownSlot, type SlotState } from './slot-states.ts';
 import { isDoneIn, type Failure } from './store-failures.ts';
 import { surveyFleet, type FleetShare } from './survey.ts';
 import { readTrouble } from './trouble.ts';
@@ -53,7 +53,7 @@ export interface Audit {
   /** Whether a redrive would mend any of them. */
   readonly needsRedrive: boolean;
   /** The first and last slots, neither red nor running, with such a store, and the job whose backfill mends them. */
-  readonly gaps?: { readonly from: string; readonly to: string; readonly job: string } | undefined;
+  readonly gaps?: Gaps | undefined;
   /** IDs that the source gives and that can never run. */
   readonly rejected: RejectedId[];
 }
@@ -120,11 +120,6 @@ export async function audit(
   const selected = Object.values(counts).reduce((sum, count) => sum + count, 0);
   // A store that has left the source still owes what it owed.
   for (const failure of elsewhere.values()) if (failure.period?.each) add(fromFailure(failure));
-  const times = [...gapSlots.keys()].sort();
-  const gaps =
-    times[0] === undefined
-      ? undefined
-      : { from: times[0], to: times.at(-1)!, job: jobToBackfill(job, [...gapSlots.values()]) };
   return {
     job: job.name,
     at: formatTime(now),
@@ -132,7 +127,7 @@ export async function audit(
     counts,
     stores,
     needsRedrive,
-    gaps,
+    gaps: gapsOf(job, [...gapSlots]),
     rejected: [...rejected.values()],
   };
 }

@@ -206,12 +206,25 @@ export async function neverRanIn(job: DeployedJob, span: Span): Promise<Slot[]> 
   return (await readSlots(job, span)).slots.filter(neverRan).map(({ slot }) => slot);
 }
 
-/** The job to backfill for slots in these states. A follower cannot run a slot before its leader has, and then follows by itself. */
-export function jobToBackfill(
+/** The times of the first and the last slot that need a backfill, and the job in which to run it. */
+export interface Gaps {
+  readonly from: string;
+  readonly to: string;
+  readonly job: string;
+}
+
+/**
+ * A follower cannot run a slot before its leader has, and then follows by itself, so its missed slots name the leader.
+ * @param states Each slot's state, by its time. One with no state has not started.
+ */
+export function gapsOf(
   { name, settings }: DeployedJob,
-  states: readonly (SlotState | undefined)[],
-): string {
-  return states.some((state = 'missed') => state === 'missed') ? (settings.after ?? name) : name;
+  states: readonly (readonly [time: string, state: SlotState | undefined])[],
+): Gaps | undefined {
+  const times = states.map(([time]) => time).sort();
+  if (times[0] === undefined) return undefined;
+  const anyMissed = states.some(([, state]) => state === undefined || state === 'missed');
+  return { from: times[0], to: times.at(-1)!, job: anyMissed ? (settings.after ?? name) : name };
 }
 
 export function neverRan({ state }: KnownSlot): boolean {

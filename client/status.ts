@@ -15,7 +15,7 @@ import {
 import type { DeployedJob } from './deployed-job.ts';
 import { countStores, endedEarly, groupByError } from './failures.ts';
 import { readHooks, type HookTrouble } from './hooks.ts';
-import { jobToBackfill, neverRan, spanSince, type KnownSlot, type SlotState } from './slot-states.ts';
+import { gapsOf, neverRan, spanSince, type Gaps, type KnownSlot, type SlotState } from './slot-states.ts';
 import { readTrouble, type Trouble } from './trouble.ts';
 
 /** One cell of the grid. */
@@ -73,8 +73,7 @@ export interface Verdict {
   /** Slots whose executions ended before they could judge their stores. */
   readonly unfinishedSlots: number;
   /** Slots that were missed or passed over, with the first's and the last's time, and the job whose backfill runs them. */
-  readonly neverRan?:
-    { readonly count: number; readonly from: string; readonly to: string; readonly job: string } | undefined;
+  readonly neverRan?: (Gaps & { readonly count: number }) | undefined;
   readonly awaitingLeader: number;
   /** The latest, if a hook has gone wrong in the last three days. */
   readonly hookTrouble?: HookTrouble | undefined;
@@ -194,7 +193,8 @@ function verdictOn(job: DeployedJob, trouble: Trouble): Verdict {
   const { settings, clock } = job;
   const { slots, failures, complete, awaitingLeader, pausedAt } = trouble;
   const unfinished = slots.filter(endedEarly);
-  const gaps = slots.filter(neverRan);
+  const unrun = slots.filter(neverRan).map(({ slot, state }) => [slot.time, state] as const);
+  const gaps = gapsOf(job, unrun);
   const due = slots
     .filter(({ slot }) => slotStart(slot) + slotLength(slot) <= clock.now())
     .slice(-FALLING_BEHIND);
@@ -205,7 +205,7 @@ function verdictOn(job: DeployedJob, trouble: Trouble): Verdict {
       !settings.after,
     recovering: slots.some(({ recovering }) => recovering),
     paused: pausedAt !== undefined,
-    gaps: gaps.length > 0,
+    gaps: gaps !== undefined,
     waiting: awaitingLeader > 0,
     idle: slots.length === 0,
     healthy: true,
@@ -221,15 +221,7 @@ function verdictOn(job: DeployedJob, trouble: Trouble): Verdict {
     counted: complete,
     leadingError: groupByError(failures)[0]?.[0]?.error ?? unfinished.at(-1)?.error,
     unfinishedSlots: unfinished.length,
-    neverRan: gaps[0] && {
-      count: gaps.length,
-      from: gaps[0].slot.time,
-      to: gaps.at(-1)!.slot.time,
-      job: jobToBackfill(
-        job,
-        gaps.map(({ state }) => state),
-      ),
-    },
+    neverRan: gaps && { count: unrun.length, ...gaps },
     awaitingLeader,
   };
 }

@@ -3,6 +3,7 @@ import type { DeployedJob } from '../../client/deployed-job.ts';
 import type { Advance, Outcome } from '../../client/follow.ts';
 import type { HookTrouble } from '../../client/hooks.ts';
 import type { Queueing } from '../../client/slot-queue.ts';
+import type { Gaps } from '../../client/slot-states.ts';
 import { fateOf, hookSentence } from '../sentences.ts';
 import type { LogView } from './logs.ts';
 import type { Session } from './session.ts';
@@ -104,6 +105,12 @@ export function nextSteps(session: Session, job: string): string[] {
     `See why: ${session.command(`failures ${job}`)}`,
     `Run them again: ${session.command(`redrive ${job}`)}`,
   ];
+}
+
+/** What to do about slots that have not run. */
+export function gapsAdvice(session: Session, { job, from, to }: Gaps): string {
+  const backfill = session.command(`backfill ${job} --from ${slotLabel(from)} --to ${slotLabel(to)}`);
+  return `Run what did not: ${backfill}`;
 }
 
 /** What to do about runs that have expired. */

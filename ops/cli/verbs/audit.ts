@@ -1,6 +1,6 @@
 import { audit as auditJob, type Audit, type AuditedStore } from '../../../client/audit.ts';
 import type { SlotState } from '../../../client/slot-states.ts';
-import { SOME_LOG } from '../outcomes.ts';
+import { gapsAdvice, SOME_LOG } from '../outcomes.ts';
 import type { Session } from '../session.ts';
 import { andMore, counted, errorLabel, harmless, number, slotLabel, storeName } from '../text.ts';
 
@@ -49,9 +49,6 @@ function describe(session: Session, found: Audit): string[] {
   });
   const unusable = rejected.slice(0, session.limit).map(({ reason }) => `  ${harmless(reason)}`);
   const underway = counts.underway > 0 ? `, and ${number(counts.underway)} under way` : '';
-  const range =
-    found.gaps &&
-    `backfill ${found.gaps.job} --from ${slotLabel(found.gaps.from)} --to ${slotLabel(found.gaps.to)}`;
   return [
     ...lists,
     ...(rejected.length > 0
@@ -59,7 +56,7 @@ function describe(session: Session, found: Audit): string[] {
       : []),
     `${number(counts.succeeded)} of ${counted(selected, 'selected store')} succeeded in their latest slot${underway}.`,
     ...(found.needsRedrive ? [`Run the failed again: ${session.command(`redrive ${job}`)}`] : []),
-    ...(range ? [`Run what did not: ${session.command(range)}`] : []),
+    ...(found.gaps ? [gapsAdvice(session, found.gaps)] : []),
   ];
 }
 

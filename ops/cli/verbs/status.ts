@@ -2,7 +2,7 @@ import { listJobs, type JobOverview } from '../../../client/list-jobs.ts';
 import { jobStatus, type JobStatus } from '../../../client/status.ts';
 import { jobSentence } from '../../sentences.ts';
 import { drawGrid } from '../grid.ts';
-import { hookLine, nextSteps, expiredAdvice } from '../outcomes.ts';
+import { expiredAdvice, gapsAdvice, hookLine, nextSteps } from '../outcomes.ts';
 import { READ_ONLY, type Session } from '../session.ts';
 import { table } from '../table.ts';
 import { andMore, counted, errorLabel, harmless, number, slotLabel } from '../text.ts';
@@ -106,11 +106,7 @@ function advice(
       : []),
     ...(hookTrouble ? [hookLine(session, hookTrouble)] : []),
     ...(pausedAt ? [`Resume: ${session.command(`resume ${job}`)}`] : []),
-    ...(neverRan
-      ? [
-          `Run what did not: ${session.command(`backfill ${neverRan.job} --from ${slotLabel(neverRan.from)} --to ${slotLabel(neverRan.to)}`)}`,
-        ]
-      : []),
+    ...(neverRan ? [gapsAdvice(session, neverRan)] : []),
   ];
   return lines.length > 0 ? ['', ...lines] : [];
 }

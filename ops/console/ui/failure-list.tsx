@@ -15,7 +15,7 @@ import { count, figure, minuteOf } from './words.ts';
 
 /** The verdict on a job, and under it each error with the stores that it struck. */
 export function FailureList({ status }: { status: JobStatus }): ReactNode {
-  const { job, health, counts, failingStores, unfinishedSlots, neverRan, pausedAt, hookTrouble } = status;
+  const { job, health, counts, failingStores, unfinishedSlots, neverRan, hookTrouble } = status;
   const verdict = [failingStores, unfinishedSlots, counts.red].join('-');
   const read = useRead<FailureDigest>(
     health === 'failing' ? withQuery(`${jobPath(job)}/failures`, { verdict }) : undefined,
@@ -24,20 +24,9 @@ export function FailureList({ status }: { status: JobStatus }): ReactNode {
       keepPrevious: true,
     },
   );
-  const backfillButton =
-    neverRan && neverRan.job !== job ? (
-      <Link href={jobPath(neverRan.job)}>Backfill {neverRan.job} first</Link>
-    ) : (
-      neverRan &&
-      !pausedAt && (
-        <ActionButton primary={health === 'gaps'} action={backfill(neverRan.from, neverRan.to)}>
-          <History /> Backfill…
-        </ActionButton>
-      )
-    );
   return (
     <section className="card" aria-label="Failures">
-      <Verdict status={status}>{health === 'gaps' && backfillButton}</Verdict>
+      <Verdict status={status}>{health === 'gaps' && <Backfill {...status} />}</Verdict>
       {health === 'failing' && (
         <Loaded read={read} what="the failures">
           {(failures) => <Causes job={job} failures={failures} />}
@@ -46,7 +35,7 @@ export function FailureList({ status }: { status: JobStatus }): ReactNode {
       {neverRan && health !== 'gaps' && (
         <footer>
           <span>{count(neverRan.count, 'slot')} never ran.</span>
-          {backfillButton}
+          <Backfill {...status} />
         </footer>
       )}
       {hookTrouble && (
@@ -59,6 +48,18 @@ export function FailureList({ status }: { status: JobStatus }): ReactNode {
         </div>
       )}
     </section>
+  );
+}
+
+/** The way to run the slots that never ran, which for a follower may be through its leader. */
+function Backfill({ job, health, neverRan, pausedAt }: JobStatus): ReactNode {
+  if (!neverRan) return null;
+  if (neverRan.job !== job) return <Link href={jobPath(neverRan.job)}>Backfill {neverRan.job} first</Link>;
+  if (pausedAt) return null;
+  return (
+    <ActionButton primary={health === 'gaps'} action={backfill(neverRan.from, neverRan.to)}>
+      <History /> Backfill…
+    </ActionButton>
   );
 }
 
