@@ -1,7 +1,8 @@
 import * as v from 'valibot';
 import { checkItem } from '../table/check-item.ts';
+import { assignments, indexRange } from '../table/expressions.ts';
 import { digest, INDEX, PARTITIONS, STORE_ITEMS, storeIdOf, storeKey } from '../table/keys.ts';
-import { STORE_FORMAT, type Item, type Key, type Ledger } from '../table/table.ts';
+import { STORE_FORMAT, type Item, type Ledger } from '../table/table.ts';
 
 // The record of who did what. A row about a store is in that store's partition, so erasing the store takes it too.
 // The job's own rows are beside the job's state, which an operator may write. So `stop` is recorded even when no Lambda can start.
@@ -15,7 +16,7 @@ export interface Signature {
   readonly reason?: string | undefined;
 }
 
-export type JobAction =
+type JobAction =
   'pause' | 'resume' | 'stop' | 'backfill' | 'redrive' | 'rerun' | 'runExpired' | 'resyncAll' | 'erase';
 
 export type StoreAction = 'runStore' | 'skip' | 'resync' | 'pauseStore' | 'resumeStore';
@@ -56,19 +57,11 @@ export async function writeAction(
   const name = `${new Date(at).toISOString()}#${id}`;
   const row = { at, actor, action, reason, detail, ttl: Math.ceil((at + settings.retention) / 1000) };
   if (storeId === undefined) {
-    const set = Object.entries(row).flatMap(([field, value]) =>
-      value === undefined ? [] : `#${field} = :${field}`,
-    );
-    await table.update({ pk: PARTITIONS.job, sk: PREFIX + name }, { set, values: row });
+    await table.update({ pk: PARTITIONS.job, sk: PREFIX + name }, { set: assignments(row), values: row });
   } else {
     const key = storeKey(storeId, 'action', name);
-    await table.put({
-      ...key,
-      ...row,
-      [INDEX.partitionKey]: OF_STORES,
-      [INDEX.sortKey]: key.sk,
-      v: STORE_FORMAT,
-    });
+    const indexKeys = { [INDEX.partitionKey]: OF_STORES, [INDEX.sortKey]: key.sk };
+    await table.put({ ...key, ...row, ...indexKeys, v: STORE_FORMAT });
   }
 }
 
@@ -100,21 +93,13 @@ export async function readStoreActions(ledger: Ledger, storeId: string, limit: n
 /** The latest rows about the job and any of its stores, newest first. `limit` is at most `MAX_BATCH_GET`. */
 export async function readJobActions(ledger: Ledger, limit: number): Promise<ActionRow[]> {
   const { table } = ledger;
+  const { first, last } = keptRange(ledger);
   const [own, indexed] = await Promise.all([
     latestIn(ledger, PARTITIONS.job, limit),
-    table.query(
-      '#ipk = :ipk AND #isk BETWEEN :first AND :last',
-      {
-        names: { ipk: INDEX.partitionKey, isk: INDEX.sortKey },
-        values: { ipk: OF_STORES, ...keptRange(ledger) },
-      },
-      { index: INDEX.name, lastOnly: limit },
-    ),
+    indexRange(table, OF_STORES, first, last, limit),
   ]);
-  const ofStores = await table.getMany(
-    indexed.map(({ pk, sk }): Key => ({ pk, sk })),
-    true,
-  );
+  const keys = indexed.map(({ pk, sk }) => ({ pk, sk }));
+  const ofStores = await table.getMany(keys, true);
   return [...own, ...ofStores]
     .map(rowOf)
     .sort((a, b) => b.at - a.at)

@@ -22,8 +22,8 @@ export async function checkBillingStart(ledger: Ledger, job: Billing, known: Job
     const ended = { billingSince: undefined, billFrom: undefined };
     state = await changeJobState(table, { periods, ...(periods === 'each' ? begun : ended) });
   }
-  const halt = billingHalt(ledger, job, state);
-  return halt?.reason === state.halt?.reason ? state : changeJobState(table, { halt });
+  const billingHalt = haltOverBilling(ledger, job, state);
+  return billingHalt?.reason === state.billingHalt?.reason ? state : changeJobState(table, { billingHalt });
 }
 
 /** The first date that any store owes: the job's own, unless an operator has given a later one. */
@@ -34,13 +34,9 @@ export function firstBilledDate(
   return firstPeriod !== undefined && billFrom > firstPeriod.trim() ? billFrom : firstPeriod;
 }
 
-function billingHalt(
-  { clock, settings }: Ledger,
-  { firstPeriod = '' }: Billing,
-  state: JobState,
-): Halt | undefined {
+function haltOverBilling({ clock, settings }: Ledger, job: Billing, state: JobState): Halt | undefined {
   const { billingSince = '', billFrom } = state;
-  const first = firstPeriod.trim();
+  const first = job.firstPeriod?.trim() ?? '';
   // A follower runs only what its leader has run.
   if (settings.after !== undefined || billFrom !== undefined || first >= billingSince) return undefined;
   return {

@@ -12,7 +12,7 @@ export interface Spacing {
 }
 
 /** A task's request for turns in a row. Times are in milliseconds. */
-export interface Booking {
+interface Booking {
   /** Which of the items to book on, from 0. */
   readonly item: number;
   /** Which of the job's limits, if they have names. */

@@ -6,14 +6,7 @@ import { lookUpRecords } from '../store/look-up.ts';
 import type { StoreRecord } from '../store/record.ts';
 import type { Ledger } from '../table/table.ts';
 import { changeJobState, readJobState, saveTrial, type Halt, type JobState } from './job-state.ts';
-import {
-  failedStores,
-  limitsOf,
-  withOutcomes,
-  type Candidate,
-  type Trial,
-  type TrialStore,
-} from './trial.ts';
+import { failedStores, limitsOf, withOutcomes, type Candidate, type Joining, type Trial } from './trial.ts';
 
 /** The job as it is deployed now. */
 export interface Version extends Ledger {
@@ -24,10 +17,8 @@ export interface Version extends Ledger {
 const PROVED_KEPT = 20;
 
 /** The deployed version's trial, or undefined if it needs none. */
-export function trialOf(
-  { settings, codeVersion: code }: Version,
-  { proved = [], trial }: JobState,
-): Trial | undefined {
+export function trialOf(version: Version, { proved = [], trial }: JobState): Trial | undefined {
+  const { settings, codeVersion: code } = version;
   if (!settings.canary || proved.includes(code)) return undefined;
   return trial?.code === code ? trial : { code, rev: trial?.rev ?? 0, succeeded: 0, stores: [] };
 }
@@ -37,7 +28,7 @@ export function haltOf(version: Version, state: JobState): Halt | undefined {
   const { canary, jobName } = version.settings;
   const trial = trialOf(version, state);
   const failed = trial ? failedStores(trial) : [];
-  if (state.halt || !canary || failed.length < limitsOf(canary).halting) return state.halt;
+  if (state.billingHalt || !canary || failed.length < limitsOf(canary).halting) return state.billingHalt;
   return {
     at: Math.max(...failed.map(({ failedAt = 0 }) => failedAt)),
     reason:
@@ -50,7 +41,7 @@ export function haltOf(version: Version, state: JobState): Halt | undefined {
 /** A halt over a version holds every store but those that failed under it, whose success is what would end it. */
 export function isHeldByHalt(version: Version, state: JobState, storeId: string): boolean {
   if (!haltOf(version, state)) return false;
-  return state.halt !== undefined || !failedStores(state.trial!).some(({ id }) => id === storeId);
+  return state.billingHalt !== undefined || !failedStores(state.trial!).some(({ id }) => id === storeId);
 }
 
 /** Takes an erased store out of the trial, which outlasts a rollback. */
@@ -65,12 +56,12 @@ export async function leaveTrial({ table }: Ledger, storeId: string): Promise<vo
 
 /**
  * Brings the trial up to date with its stores' records, and proves the version once enough have succeeded.
- * @param pick Gives the stores that are to join it. It is not asked while the job is halted.
+ * @param entry Picks the stores of a slot that are to join it. None joins while the job is halted.
  */
 export async function advanceTrial(
   version: Version,
   known: JobState,
-  pick: (trial: Trial, state: JobState) => readonly Pick<TrialStore, 'id' | 'counts' | 'slot'>[] = () => [],
+  entry?: { readonly slot: Slot; readonly pick: (trial: Trial, isNewJob: boolean) => Joining[] },
 ): Promise<JobState> {
   const { table, clock, settings } = version;
   for (let state = known, tries = 1; ; state = await readJobState(table), tries++) {
@@ -85,11 +76,11 @@ export async function advanceTrial(
 
     const judged = withOutcomes(before, records, clock.now());
     if (judged.succeeded >= limitsOf(settings.canary).needed) return proveVersion(version, state);
-    const joining = haltOf(version, { ...state, trial: judged }) ? [] : pick(judged, state);
-    const trial = {
-      ...judged,
-      stores: [...judged.stores, ...joining.map((store) => ({ ...store, at: clock.now() }))],
-    };
+    const trial = { ...judged, stores: [...judged.stores] };
+    if (entry && !haltOf(version, { ...state, trial })) {
+      const joined = { slot: slotStart(entry.slot), at: clock.now() };
+      for (const store of entry.pick(judged, !state.proved)) trial.stores.push({ ...store, ...joined });
+    }
     if (isDeepStrictEqual(trial, before)) return state;
     const saved = await saveTrial(table, trial, state);
     if (saved) return saved;
@@ -104,13 +95,14 @@ export function joinTrial(
   stores: readonly Candidate[],
   slot: Slot,
 ): Promise<JobState> {
-  return advanceTrial(version, state, (trial, { proved }) => {
+  const pick = (trial: Trial, isNewJob: boolean): Joining[] => {
     const room = 2 * (version.settings.canary?.stores ?? 0) - trial.stores.length;
     return stores
       .filter(({ id }) => !trial.stores.some((other) => other.id === id))
       .slice(0, Math.max(0, room))
-      .map(({ id, lastSucceeded }) => ({ id, counts: lastSucceeded ?? !proved, slot: slotStart(slot) }));
-  });
+      .map(({ id, lastSucceeded }) => ({ id, counts: lastSucceeded ?? isNewJob }));
+  };
+  return advanceTrial(version, state, { slot, pick });
 }
 
 export function candidateOf(record: StoreRecord): Candidate {

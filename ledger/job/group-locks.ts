@@ -1,12 +1,16 @@
 import * as v from 'valibot';
 import { DAY } from '../../workflows/schedule/slots.ts';
-import { checkItem } from '../table/check-item.ts';
-import { digest, PARTITIONS } from '../table/keys.ts';
 import type { Lease } from '../store/record.ts';
+import { checkItem } from '../table/check-item.ts';
+import { assignments } from '../table/expressions.ts';
+import { digest, PARTITIONS } from '../table/keys.ts';
 import { MAX_BATCH_GET, type Key, type Table } from '../table/table.ts';
 
 /** Whose a lock is. It lasts as long as the lease that is taken under it. */
-export type LockHolder = Pick<Lease, 'token' | 'startedAt' | 'until' | 'requestId'>;
+type LockHolder = Pick<Lease, 'token' | 'startedAt' | 'until' | 'requestId'>;
+
+/** As much of the holder as a release needs. */
+type Releaser = Pick<LockHolder, 'token' | 'startedAt'>;
 
 const FREE = '(attribute_not_exists(#token) OR #until < :startedAt OR #token = :token)';
 
@@ -23,17 +27,12 @@ const schema = v.object({
 export async function lockStore(group: Table, storeId: string, holder: LockHolder): Promise<boolean> {
   const { token, startedAt, until, requestId } = holder;
   const values = { token, startedAt, until, requestId, ttl: Math.ceil((until + DAY) / 1000) };
-  const set = Object.keys(values).map((name) => `#${name} = :${name}`);
   const condition = `${FREE} AND ${RELEASED_BEFORE_START}`;
-  return (await group.update(keyOf(storeId), { set, condition, values })) !== undefined;
+  return (await group.update(keyOf(storeId), { set: assignments(values), condition, values })) !== undefined;
 }
 
 /** Does nothing unless the lock is still this holder's. */
-export async function unlockStore(
-  group: Table,
-  storeId: string,
-  holder: Pick<LockHolder, 'token' | 'startedAt'>,
-): Promise<void> {
+export async function unlockStore(group: Table, storeId: string, holder: Releaser): Promise<void> {
   await release(group, keyOf(storeId), holder);
 }
 
@@ -53,11 +52,7 @@ export async function unlockDead(
   }
 }
 
-async function release(
-  group: Table,
-  key: Key,
-  { token, startedAt }: Pick<LockHolder, 'token' | 'startedAt'>,
-): Promise<void> {
+async function release(group: Table, key: Key, { token, startedAt }: Releaser): Promise<void> {
   await group.update(key, {
     set: ['#released = :startedAt'],
     remove: ['#token'],

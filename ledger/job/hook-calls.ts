@@ -19,7 +19,7 @@ export interface HookFailure {
 }
 
 /** The calls that are being made, by their places in the execution's list, from `from` up to `to`. */
-export interface CallsInFlight {
+interface CallsInFlight {
   readonly from: number;
   readonly to: number;
   /** They were in flight before, when a process died. */
@@ -27,7 +27,7 @@ export interface CallsInFlight {
 }
 
 /** Marks an execution that calls a hook. It is removed once every call has returned. */
-export interface HookCall {
+interface HookCall {
   readonly executionArn: string;
   readonly hook: HookName;
   readonly at: number;
@@ -49,8 +49,5 @@ const schema: v.GenericSchema<unknown, HookCall> = v.object({
 export const hookCalls = new Markers(
   PARTITIONS.hooks,
   (item) => checkItem(schema, item),
-  (call) => ({
-    ...call,
-    expiresAt: call.at + SHOWN_FOR,
-  }),
+  (call) => ({ ...call, expiresAt: call.at + SHOWN_FOR }),
 );

@@ -4,6 +4,7 @@ import { retentionsOfSlotRecords } from '../slots/slot-records.ts';
 import type { JobResync } from '../store/resync.ts';
 import { optionalNumber } from '../store/run-item.ts';
 import { checkItem } from '../table/check-item.ts';
+import { assignments } from '../table/expressions.ts';
 import { PARTITIONS } from '../table/keys.ts';
 import type { Item, Key, Ledger, Table } from '../table/table.ts';
 import type { Trial } from './trial.ts';
@@ -20,7 +21,9 @@ export interface JobState {
   /** The first slot that the schedule ticked, which for a follower is its leader's schedule. Nothing before it is missed. */
   readonly firstSlot?: number | undefined;
   readonly pausedAt?: number | undefined;
-  /** A halt over billing. Ask `haltOf`, which knows the other kind too. */
+  /** Ask `haltOf` whether the job has halted, since a version on trial can halt it too. */
+  readonly billingHalt?: Halt | undefined;
+  /** The same, under its stored name. */
   readonly halt?: Halt | undefined;
   /** The job's `periods` in its latest execution. */
   readonly periods?: 'latest' | 'each' | undefined;
@@ -113,15 +116,12 @@ export async function resyncJob({ table, clock }: Ledger, since: number): Promis
   for (;;) {
     const { resyncs: known } = await readJobState(table);
     // A store that has not yet taken in an earlier resync needs it only if that reaches further back.
-    const [oldest, ...others] = (known ?? []).filter((earlier) => earlier.since < since);
-    const kept = !oldest
-      ? []
-      : others.length < MAX_RESYNCS
-        ? [oldest, ...others]
-        : [{ ...others[0]!, since: oldest.since }, ...others.slice(1)];
-    const resyncs = [...kept, { at: Math.max(clock.now(), (known?.at(-1)?.at ?? 0) + 1), since }];
+    const kept = (known ?? []).filter((earlier) => earlier.since < since);
+    if (kept.length > MAX_RESYNCS) kept.splice(0, 2, { at: kept[1]!.at, since: kept[0]!.since });
+    const last = known?.at(-1)?.at;
+    const resyncs = [...kept, { at: Math.max(clock.now(), (last ?? 0) + 1), since }];
     const condition = endsAsRead('#resyncs', known, '.#at');
-    const values = { resyncs, last: known?.at(-1)?.at };
+    const values = { resyncs, last };
     if (await table.update(KEY, { set: ['#resyncs = :resyncs'], condition, values })) return;
   }
 }
@@ -133,11 +133,8 @@ function endsAsRead(list: string, read: readonly unknown[] | undefined, field = 
 }
 
 /** Writes the trial, unless it has been written since it was read, or its version has been proved. */
-export async function saveTrial(
-  table: Table,
-  trial: Trial,
-  { proved }: JobState,
-): Promise<JobState | undefined> {
+export async function saveTrial(table: Table, trial: Trial, state: JobState): Promise<JobState | undefined> {
+  const { proved } = state;
   const isSame = trial.rev === 0 ? 'attribute_not_exists(#trial)' : '#trial.#rev = :rev';
   const condition = `${isSame} AND ${endsAsRead('#proved', proved)}`;
   const values = { trial: { ...trial, rev: trial.rev + 1 }, rev: trial.rev, last: proved?.at(-1) };
@@ -150,14 +147,14 @@ export async function changeJobState(
   table: Table,
   fields: Partial<Omit<JobState, 'retentions'>>,
 ): Promise<JobState> {
-  const names = Object.keys(fields) as (keyof typeof fields)[];
-  const set = names.flatMap((name) => (fields[name] === undefined ? [] : `#${name} = :${name}`));
-  const remove = names.flatMap((name) => (fields[name] === undefined ? `#${name}` : []));
-  return toJobState(await table.update(KEY, { set, remove, values: fields }));
+  const remove = Object.entries(fields).flatMap(([name, value]) => (value === undefined ? `#${name}` : []));
+  const names = { billingHalt: 'halt' };
+  return toJobState(await table.update(KEY, { set: assignments(fields), remove, names, values: fields }));
 }
 
 function toJobState(item: Item = { ...KEY }): JobState {
   const kept = Object.entries(item).filter(([name]) => name.startsWith(KEPT));
   const retentions = new Map(kept.map(([name, end]) => [Number(name.slice(KEPT.length)), Number(end)]));
-  return { ...checkItem(schema, item), retentions };
+  const { halt, ...state } = checkItem(schema, item);
+  return { ...state, halt, billingHalt: halt, retentions };
 }

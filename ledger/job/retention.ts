@@ -6,33 +6,33 @@ import type { Round } from '../store/round.ts';
 import type { Ledger } from '../table/table.ts';
 
 /**
- * The job's mark: the ledger may have forgotten periods that ended by this time. What was written under
- * a shorter `retention` expires by that one, so raising `retention` does not move the mark back.
+ * The ledger may have forgotten periods that ended by this time. What was written under
+ * a shorter `retention` expires by that one, so raising `retention` does not move this time back.
  */
 export function forgottenBefore(
   { settings, clock }: Pick<Ledger, 'settings' | 'clock'>,
   state?: Pick<JobState, 'retentions'>,
 ): number {
   const now = clock.now();
-  const marks = [...(state?.retentions ?? [])].map(([retention, lastEnd]) =>
+  const earlier = [...(state?.retentions ?? [])].map(([retention, lastEnd]) =>
     Math.min(lastEnd, now - retention),
   );
-  return Math.max(now - settings.retention, ...marks);
+  return Math.max(now - settings.retention, ...earlier);
 }
 
 /**
- * Refuses a slot from before the mark, whose stores could run twice. A force that was given since then passes.
+ * Refuses a period that ended by `keptFrom`, since its stores could run twice. A force that was given after that passes.
  * @param period The period of the one store that is to run, if that is not the slot's.
  */
 export function checkRetention(
   { slot, redo }: Pick<Round, 'slot' | 'redo'>,
-  mark: number,
+  keptFrom: number,
   period: PeriodSpan = gridPeriod(slot),
 ): void {
-  if (period.end > mark || (redo?.force && redo.before > mark)) return;
+  if (period.end > keptFrom || (redo?.force && redo.before > keptFrom)) return;
   throw new WorkflowError(
     'PastRetention',
-    `The slot ${slot.time} is too old to run: the ledger keeps only periods that ended after ${formatTime(mark)}, ` +
+    `The slot ${slot.time} is too old to run: the ledger keeps only periods that ended after ${formatTime(keptFrom)}, ` +
       'so stores that succeeded then could run twice. Choose a later slot.',
   );
 }

@@ -7,7 +7,7 @@ import { isUnfinished, needsAction } from '../store/run.ts';
 // With `canary`, a new version of the code is on trial: slots run only a few stores until enough have succeeded.
 
 /** A store that runs under the version on trial, and has not yet succeeded. */
-export interface TrialStore {
+interface TrialStore {
   readonly id: string;
   readonly at: number;
   /** The start of the slot that it was picked in. */
@@ -26,6 +26,9 @@ export interface Trial {
   readonly skipped?: number | undefined;
   readonly stores: readonly TrialStore[];
 }
+
+/** A store that is chosen to join the trial. */
+export type Joining = Pick<TrialStore, 'id' | 'counts'>;
 
 /** A store that a slot could run now. `lastSucceeded` is undefined if it has never run. */
 export interface Candidate {
@@ -80,7 +83,7 @@ export function withOutcomes(trial: Trial, records: ReadonlyMap<string, StoreRec
 }
 
 /**
- * Chooses the stores that take the trial's free places. Only those that were well can show a fault of the version. The
+ * Chooses the stores that take the trial's free places. Only those whose last run succeeded can show a fault of the version. The
  * others get a place when none of those is left, or a fix could never prove itself in a fleet that is all failing.
  */
 export function pickStores(
@@ -88,7 +91,7 @@ export function pickStores(
   canary: Canary,
   candidates: readonly Candidate[],
   { isNewJob, now }: { readonly isNewJob: boolean; readonly now: number },
-): Pick<TrialStore, 'id' | 'counts'>[] {
+): Joining[] {
   const taken = placeHolders(trial, now);
   const room = Math.max(0, canary.stores - trial.succeeded - taken.length);
   const known = new Set(trial.stores.map(({ id }) => id));

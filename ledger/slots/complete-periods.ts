@@ -1,5 +1,6 @@
 import { formatTime, periodOf, slotAt, type Cadence, type Slot } from '../../workflows/schedule/slots.ts';
-import { INDEX, PARTITIONS } from '../table/keys.ts';
+import { indexRange } from '../table/expressions.ts';
+import { PARTITIONS } from '../table/keys.ts';
 import type { Item, Ledger } from '../table/table.ts';
 import { slotExpiry, slotId, type SlotRecord } from './slot-records.ts';
 import { endedState } from './slot-standing.ts';
@@ -38,22 +39,13 @@ export async function readCompletePeriods(
   starts: readonly number[],
 ): Promise<Map<number, number[]>> {
   if (starts.length === 0) return new Map();
-  const names = { ipk: INDEX.partitionKey, isk: INDEX.sortKey };
-  const values = {
-    slots: PARTITIONS.slots,
-    first: formatTime(starts[0]!),
-    last: formatTime(starts.at(-1)! + settings.every),
-  };
   const [completions, listed] = await Promise.all([
     table.range(PARTITIONS.slots, PREFIX, `${PREFIX}~`),
-    table.query('#ipk = :slots AND #isk BETWEEN :first AND :last', { names, values }, { index: INDEX.name }),
+    indexRange(table, PARTITIONS.slots, formatTime(starts[0]!), formatTime(starts.at(-1)! + settings.every)),
   ]);
   const keys = new Set(completions.map(({ sk }) => sk));
-  const complete = new Map(
-    starts
-      .filter((start) => keys.has(completionKey(start, settings)))
-      .map((start) => [start, [] as number[]]),
-  );
+  const noted = starts.filter((start) => keys.has(completionKey(start, settings)));
+  const complete = new Map<number, number[]>(noted.map((start) => [start, []]));
   for (const time of new Set(listed.map(({ sk }) => Date.parse(sk.split('#')[0]!)))) {
     complete.get(periodOf(slotAt(time, settings)).start.getTime())?.push(time);
   }

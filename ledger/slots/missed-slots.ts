@@ -28,14 +28,14 @@ function standIns(records: readonly SlotRecord[], current: Slot): Slot[] {
   const others = records.filter(
     ({ slot }) => slot.buckets !== current.buckets || slot.every !== current.every,
   );
-  const wheelOf = (slot: Slot): string => `${periodOf(slot).id}#${slot.buckets}`;
+  const periodAndCount = (slot: Slot): string => `${periodOf(slot).id}#${slot.buckets}`;
   const counts = new Map<string, number>();
-  for (const { slot } of others) counts.set(wheelOf(slot), (counts.get(wheelOf(slot)) ?? 0) + 1);
+  for (const key of others.map(({ slot }) => periodAndCount(slot))) {
+    counts.set(key, (counts.get(key) ?? 0) + 1);
+  }
+  const isWhole = (slot: Slot): boolean => counts.get(periodAndCount(slot)) === slot.buckets;
   return others
-    .filter(
-      ({ slot, placement, scheduled }) =>
-        (placement === 'hash' && !scheduled) || counts.get(wheelOf(slot)) === slot.buckets,
-    )
+    .filter(({ slot, placement, scheduled }) => (placement === 'hash' && !scheduled) || isWhole(slot))
     .map(({ slot }) => slot);
 }
 

@@ -1,3 +1,5 @@
+import type { Summary } from './slot-records.ts';
+
 /** How long a slot's successes took, in a few hundred bytes however many they are. */
 export interface RunTimes {
   /** How many fell on each step of a logarithmic scale. */
@@ -45,21 +47,16 @@ export interface VersionTally {
 }
 
 /** As much of a round's summary as tells of versions. */
-interface Judged extends Pick<VersionTally, 'finishedAt' | 'succeeded' | 'failed'> {
-  readonly code?: string | undefined;
-  readonly startedAt?: number | undefined;
-  readonly times?: RunTimes | undefined;
-  /** Of all the slot's rounds, if it has had more than one. */
-  readonly versions?: readonly VersionTally[] | undefined;
-}
+type Judged = Pick<
+  Summary,
+  'code' | 'startedAt' | 'finishedAt' | 'succeeded' | 'failed' | 'times' | 'versions'
+>;
 
 /** The versions that have run the slot, in order. */
 export function versionsOf(summary: Judged): readonly VersionTally[] {
   const { code, finishedAt, startedAt = finishedAt, succeeded, failed, times, versions } = summary;
-  if (versions) return versions;
-  return code === undefined
-    ? []
-    : [{ code, startedAt, finishedAt, succeeded, failed, steps: times?.steps ?? {} }];
+  if (versions || code === undefined) return versions ?? [];
+  return [{ code, startedAt, finishedAt, succeeded, failed, steps: times?.steps ?? {} }];
 }
 
 /** A slot may be redriven any number of times, and its record must stay small. */

@@ -1,11 +1,12 @@
 import * as v from 'valibot';
 import { PLACEMENTS, type Placement } from '../../workflows/schedule/buckets.ts';
 import { formatTime, HOUR, periodOf, slotStart, type Slot } from '../../workflows/schedule/slots.ts';
-import { checkItem, isUnexpired } from '../table/check-item.ts';
-import { PARTITIONS, INDEX } from '../table/keys.ts';
 import { optionalNumber, slotSchema } from '../store/run-item.ts';
-import type { RunTimes, VersionTally } from './run-times.ts';
+import { checkItem, isUnexpired } from '../table/check-item.ts';
+import { assignments } from '../table/expressions.ts';
+import { INDEX, PARTITIONS } from '../table/keys.ts';
 import type { Key, Ledger } from '../table/table.ts';
+import type { RunTimes, VersionTally } from './run-times.ts';
 
 /** Which round a record or a summary is about. */
 export interface RoundRef {
@@ -47,7 +48,7 @@ export interface Summary extends RoundRef, Readonly<Tally> {
 }
 
 /** The latest force that was asked of a slot: its stores that finished before a time are to run again. */
-export interface Force {
+interface Force {
   readonly before: number;
   readonly executionArn: string;
 }
@@ -80,6 +81,37 @@ export interface SlotRecord extends RoundRef {
 const roundRef = { executionArn: v.string(), redriveCount: v.number() };
 const flag = v.optional(v.literal(true));
 
+const steps = v.record(v.string(), v.number());
+
+const versionSchema = v.object({
+  code: v.string(),
+  startedAt: v.number(),
+  finishedAt: v.number(),
+  succeeded: v.number(),
+  failed: v.number(),
+  steps,
+});
+
+const summarySchema = v.object({
+  ...roundRef,
+  succeeded: v.number(),
+  skipped: v.number(),
+  failed: v.number(),
+  expired: optionalNumber,
+  upToDate: optionalNumber,
+  awaitingLeader: optionalNumber,
+  paused: optionalNumber,
+  needsAction: optionalNumber,
+  passes: v.number(),
+  finishedAt: v.number(),
+  reportKey: v.optional(v.string()),
+  indexed: flag,
+  code: v.optional(v.string()),
+  startedAt: optionalNumber,
+  versions: v.optional(v.array(versionSchema)),
+  times: v.optional(v.object({ steps, slowest: v.array(v.tuple([v.string(), v.number()])) })),
+});
+
 const schema: v.GenericSchema<unknown, SlotRecord> = v.object({
   ...roundRef,
   slot: slotSchema,
@@ -91,43 +123,7 @@ const schema: v.GenericSchema<unknown, SlotRecord> = v.object({
   rosterKey: v.optional(v.string()),
   each: flag,
   stores: optionalNumber,
-  summary: v.optional(
-    v.object({
-      ...roundRef,
-      succeeded: v.number(),
-      skipped: v.number(),
-      failed: v.number(),
-      expired: optionalNumber,
-      upToDate: optionalNumber,
-      awaitingLeader: optionalNumber,
-      paused: optionalNumber,
-      needsAction: optionalNumber,
-      passes: v.number(),
-      finishedAt: v.number(),
-      reportKey: v.optional(v.string()),
-      indexed: flag,
-      code: v.optional(v.string()),
-      startedAt: optionalNumber,
-      versions: v.optional(
-        v.array(
-          v.object({
-            code: v.string(),
-            startedAt: v.number(),
-            finishedAt: v.number(),
-            succeeded: v.number(),
-            failed: v.number(),
-            steps: v.record(v.string(), v.number()),
-          }),
-        ),
-      ),
-      times: v.optional(
-        v.object({
-          steps: v.record(v.string(), v.number()),
-          slowest: v.array(v.tuple([v.string(), v.number()])),
-        }),
-      ),
-    }),
-  ),
+  summary: v.optional(summarySchema),
   force: v.optional(v.object({ before: v.number(), executionArn: v.string() })),
   forceDone: optionalNumber,
   isk: v.optional(v.string()),
@@ -136,6 +132,12 @@ const schema: v.GenericSchema<unknown, SlotRecord> = v.object({
 /** Whether the summary is the latest round's. If not, only Step Functions knows whether that round is still going. */
 export function isSummarized({ summary, executionArn, redriveCount }: SlotRecord): boolean {
   return summary?.executionArn === executionArn && summary.redriveCount === redriveCount;
+}
+
+/** The total of these counts over the records' summaries. */
+export function sumOf(records: readonly SlotRecord[], ...counts: (keyof Tally | 'failed')[]): number {
+  const values = records.flatMap(({ summary }) => counts.map((count) => summary?.[count] ?? 0));
+  return values.reduce((total, value) => total + value, 0);
 }
 
 /** The slot's force, if no round has seen it through to every store. */
@@ -212,11 +214,8 @@ export async function addToSlotRecord(
 /** Notes that the slot is forced, so that a later round finishes the job if this execution cannot. */
 export async function noteForce({ table }: Ledger, slot: Slot, force: Force): Promise<void> {
   const condition = 'attribute_exists(#pk) AND NOT #force.#before > :before';
-  await table.update(keyOf(slot), {
-    set: ['#force = :force'],
-    condition,
-    values: { force, before: force.before },
-  });
+  const values = { force, before: force.before };
+  await table.update(keyOf(slot), { set: ['#force = :force'], condition, values });
 }
 
 /** Notes that every store has been run again for this force, or is recorded as failed. */
@@ -238,12 +237,6 @@ export function slotExpiry({ settings }: Ledger, slot: Slot): number {
 function opening(ledger: Ledger, slot: Slot, round: RoundRef): Record<string, unknown> {
   const index = { [INDEX.partitionKey]: PARTITIONS.slots, [INDEX.sortKey]: slotId(slot) };
   return { slot, ...round, ...index, startedAt: ledger.clock.now(), ttl: slotExpiry(ledger, slot) };
-}
-
-function assignments(fields: object): string[] {
-  return Object.entries(fields).flatMap(([name, value]) =>
-    value === undefined ? [] : `#${name} = :${name}`,
-  );
 }
 
 function keyOf(slot: Slot): Key {

@@ -36,11 +36,13 @@ export function slotStanding(
   execution: ExecutionState | undefined,
   now: number,
 ): RecordedSlotState {
-  if (isAtWork(execution, record, now)) return endedState(record) ?? 'running';
-  return endedState(record) ?? (execution?.status === 'SUCCEEDED' ? 'green' : 'red');
+  const ended = endedState(record);
+  if (ended) return ended;
+  if (isAtWork(execution, record, now)) return 'running';
+  return execution?.status === 'SUCCEEDED' ? 'green' : 'red';
 }
 
-/** Whether a round that left a mark in the ledger is still going. DescribeExecution may not yet know of a start or a redrive. */
+/** Whether the round of a slot record or a marker is still going. DescribeExecution may not yet know of a start or a redrive. */
 export function isAtWork(
   execution: ExecutionState | undefined,
   { startedAt, redriveCount = 0 }: { readonly startedAt: number; readonly redriveCount?: number },

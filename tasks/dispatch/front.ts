@@ -1,14 +1,11 @@
 import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
-import { readStoreId } from '../../workflows/sources/store-id.ts';
 import { pauseStore, recordAction, resumeStore, resync } from '../operations/steer-store.ts';
 import { redriveRequest, requestRun } from '../requests/accept-request.ts';
+import { requireStoreId } from '../shared/refusals.ts';
 import type { FrontServices } from '../shared/services.ts';
 import { readStoreStatus, type StoreFacts } from '../status/store-status.ts';
 
-async function store(
-  services: FrontServices,
-  { storeId }: { readonly storeId: string },
-): Promise<StoreFacts> {
+async function store(services: FrontServices, { storeId }: { storeId: string }): Promise<StoreFacts> {
   return (await readStoreStatus(services, storeId)).facts;
 }
 
@@ -32,7 +29,5 @@ export async function front(services: FrontServices, event: FrontEvent): Promise
       `The job has no action ${JSON.stringify(event?.action)}. If the app has a later Daywheel than the job, deploy the job's stack.`,
     );
   }
-  const storeId = readStoreId(event.storeId, 'hash');
-  if (typeof storeId !== 'string') throw new WorkflowError('InvalidInput', storeId.reason);
-  return ACTIONS[event.action](services, { ...event, storeId } as never);
+  return ACTIONS[event.action](services, { ...event, storeId: requireStoreId(event.storeId) } as never);
 }

@@ -2,12 +2,12 @@ import { hookCalls, type HookFailure } from '../../ledger/job/hook-calls.ts';
 import { isOnDemand } from '../../ledger/kinds/requested.ts';
 import type { AroundContext, Job } from '../../workflows/job/job.ts';
 import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
-import type { Clock } from '../../workflows/schedule/clock.ts';
 import { toPeriod } from '../../workflows/schedule/periods.ts';
 import { SECOND } from '../../workflows/schedule/slots.ts';
 import { callAround } from '../run/call-around.ts';
 import { inOwnContext } from '../run/own-context.ts';
 import type { Invocation, RunServices } from '../run/task.ts';
+import { withDeadline } from '../shared/deadline.ts';
 import { describeError } from '../shared/error-info.ts';
 import { readLines } from '../shared/files.ts';
 import type { StepEvent } from '../shared/progress.ts';
@@ -24,7 +24,7 @@ export type HooksState = HooksInput & {
 /** One call of a hook, and the store that it is about. */
 interface Call {
   readonly storeId?: string | undefined;
-  readonly make: () => unknown;
+  readonly make: () => Promise<unknown>;
 }
 
 /** An invocation takes one of the run function's places, so it gives that up after this long. */
@@ -51,6 +51,10 @@ export async function callHooks(
     logger.error(`${hook} threw`, { storeId, error });
     threw = { error, storeId, ...threw, count: (threw?.count ?? 0) + 1 };
   };
+  // A hook that hangs must not keep the others from being called.
+  const late = (): Error => new Error(`The hook did not return within ${Math.round(turn / SECOND)} s.`);
+  const attempt = ({ storeId, make }: Call): Promise<unknown> =>
+    withDeadline(clock, turn, () => inOwnContext(make), late).catch((thrown) => note(thrown, storeId));
 
   // The marker is ahead of the state if a process died in mid-call. Those calls are then made one at a time.
   const marker = await hookCalls.get(services, execution.arn);
@@ -66,11 +70,7 @@ export async function callHooks(
     const inFlight = { from: called, to: called + (again ? 1 : settings.parallelism), again };
     await hookCalls.put(services, { executionArn: execution.arn, hook, at: clock.now(), threw, inFlight });
     const wave = calls.slice(inFlight.from, inFlight.to);
-    await Promise.all(
-      wave.map(({ storeId, make }) =>
-        within(clock, turn, make).catch((thrown: unknown) => note(thrown, storeId)),
-      ),
-    );
+    await Promise.all(wave.map(attempt));
     called += wave.length;
   }
   if (called < calls.length) return { ...state, next: 'more', called, threw };
@@ -94,7 +94,7 @@ async function callsOf(
 ): Promise<Call[]> {
   const wrapped = (about: Omit<AroundContext, 'kind' | 'job'>, hook: () => unknown): Call => ({
     storeId: about.storeId,
-    make: () =>
+    make: async () =>
       callAround(job, { kind: input.hook, job: settings.jobName, ...about }, logger, async () => hook()),
   });
   if (input.hook === 'onPeriodEnd') {
@@ -104,36 +104,15 @@ async function callsOf(
   const { failures } = input;
   const notices = 'key' in failures ? await readLines<FailureNotice | null>(files, failures.key) : failures;
   return Array.from(notices, (notice) => {
-    if (!notice) return { make: () => undefined };
-    const {
-      storeId,
-      label,
-      failedInARow,
-      error: { name, message },
-    } = notice;
+    if (!notice) return { make: async () => {} };
+    const { storeId, label, failedInARow } = notice;
+    const { name, message } = notice.error;
     const about = { storeId, label, period: toPeriod(notice.period) };
     return wrapped(about, () => {
       // A stack that pointed here would make an error tracker group all failures as one.
       const error = Object.assign(new Error(message), { name, stack: `${name}: ${message}` });
-      return job.onFailure?.({
-        ...about,
-        error,
-        failedInARow,
-        needsAction: name === 'NeedsAction',
-        onDemand: isOnDemand(notice),
-      });
+      const needsAction = name === 'NeedsAction';
+      return job.onFailure?.({ ...about, error, failedInARow, needsAction, onDemand: isOnDemand(notice) });
     });
-  });
-}
-
-/** A hook that hangs must not keep the others from being called. */
-function within(clock: Clock, ms: number, work: () => unknown): Promise<unknown> {
-  return new Promise((resolve, reject) => {
-    const cancel = clock.after(ms, () =>
-      reject(new Error(`The hook did not return within ${Math.round(ms / SECOND)} s.`)),
-    );
-    inOwnContext(async () => work())
-      .finally(cancel)
-      .then(resolve, reject);
   });
 }

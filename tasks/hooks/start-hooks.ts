@@ -36,7 +36,7 @@ export function noticeOf(
   { streak }: StoreRecord,
   { slot }: Pick<Round, 'slot'>,
 ): FailureNotice {
-  const failedInARow = streak?.count ?? (period?.kind === 'requested' ? 0 : 1);
+  const failedInARow = streak?.count ?? (period && isOnDemand({ period }) ? 0 : 1);
   return { storeId, label, period: period ?? gridPeriod(slot), error, failedInARow };
 }
 
@@ -48,10 +48,8 @@ export function noticesOf(
   settings: Settings,
 ): FailureNotice[] {
   const own = noticeOf(failure, record, round);
-  return [
-    ...untoldFailures(record, settings).filter(({ failedInARow }) => failedInARow < own.failedInARow),
-    own,
-  ];
+  const earlier = untoldFailures(record, settings).filter((one) => one.failedInARow < own.failedInARow);
+  return [...earlier, own];
 }
 
 /** No more than this many earlier failures are made up for, since a job may get its hook long after they happened. */

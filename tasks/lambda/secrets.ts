@@ -6,6 +6,7 @@ import {
 import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
 import type { ClientConfig } from '../shared/client-config.ts';
 import { ENV } from '../shared/environment.ts';
+import { parseObject } from '../shared/files.ts';
 
 const REFUSED = 'Check that it exists, and that the job may use its KMS key. Secrets Manager said';
 const UNREACHED =
@@ -42,33 +43,19 @@ async function readSecret(config: ClientConfig, name: string, id: string): Promi
 }
 
 function fieldOf(name: string, text: string, field: string): string {
-  const value = parse(text)?.[field];
+  const value = parseObject<Record<string, unknown>>(text)?.[field];
   if (typeof value === 'string' || typeof value === 'number') return String(value);
   return refuse(name, `has no JSON field "${field}" with text in it. Correct field, or leave it out.`);
 }
 
 /** RDS keeps a database's credentials as JSON, and Prisma wants a URL. */
 function databaseUrl(text: string): string | undefined {
-  const {
-    engine,
-    host,
-    port = '5432',
-    username,
-    password,
-    dbname = 'postgres',
-  } = (parse(text) ?? {}) as Record<string, string>;
+  const fields = parseObject<Record<string, string>>(text) ?? {};
+  const { engine, host, port = '5432', username, password, dbname = 'postgres' } = fields;
   if (!/postgres/.test(engine ?? '') || !host || !username || !password) return undefined;
   const [user, pass, database] = [username, password, dbname].map(encodeURIComponent);
   // RDS refuses connections without TLS by default.
   return `postgresql://${user}:${pass}@${host}:${port}/${database}?sslmode=verify-full`;
-}
-
-function parse(text: string): Record<string, unknown> | undefined {
-  try {
-    return JSON.parse(text) as Record<string, unknown>;
-  } catch {
-    return undefined;
-  }
 }
 
 function refuse(name: string, problem: string): never {

@@ -1,7 +1,7 @@
 import { noteIfComplete } from '../../ledger/slots/complete-periods.ts';
 import { isLeftByBucketChange, missedSlots } from '../../ledger/slots/missed-slots.ts';
 import { readSlotRecords, type SlotRecord } from '../../ledger/slots/slot-records.ts';
-import { isUnjudged } from '../../ledger/slots/slot-standing.ts';
+import { endedState, isUnjudged } from '../../ledger/slots/slot-standing.ts';
 import { executionName, FALLING_BEHIND } from '../../workflows/job/settings.ts';
 import {
   periodOf,
@@ -74,19 +74,13 @@ async function slotsBehind(
   records: readonly SlotRecord[],
   tick: Slot,
 ): Promise<number> {
+  const latest = records.filter(({ slot }) => slotStart(slot) < slotStart(tick)).slice(-FALLING_BEHIND);
   let behind = 0;
-  for (const record of records
-    .filter(({ slot }) => slotStart(slot) < slotStart(tick))
-    .slice(-FALLING_BEHIND)) {
-    if (
-      isUnjudged(record) &&
-      !record.summary &&
-      // A backfill starts old slots on purpose.
-      !executionName(record.executionArn).startsWith('backfill-') &&
-      (await executions.statusOf(record.executionArn)) === 'RUNNING'
-    ) {
-      behind++;
-    }
+  for (const record of latest) {
+    // A backfill starts old slots on purpose.
+    const isBackfill = executionName(record.executionArn).startsWith('backfill-');
+    if (record.summary || endedState(record) || isBackfill) continue;
+    if ((await executions.statusOf(record.executionArn)) === 'RUNNING') behind++;
   }
   return behind;
 }

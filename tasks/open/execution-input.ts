@@ -1,11 +1,11 @@
-import * as v from 'valibot';
 import { inspect } from 'node:util';
-import { nominalSpan } from '../../workflows/schedule/periods.ts';
-import { isSchedulable, HOUR } from '../../workflows/schedule/slots.ts';
-import { readStoreId } from '../../workflows/sources/store-id.ts';
-import { parseTime } from '../../workflows/schedule/time.ts';
-import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
+import * as v from 'valibot';
 import type { Settings } from '../../workflows/job/settings.ts';
+import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
+import { nominalSpan } from '../../workflows/schedule/periods.ts';
+import { HOUR, isSchedulable } from '../../workflows/schedule/slots.ts';
+import { parseTime } from '../../workflows/schedule/time.ts';
+import { requireStoreId } from '../shared/refusals.ts';
 
 const TRIGGERS = ['schedule', 'catch-up', 'leader', 'canary'] as const;
 
@@ -77,15 +77,12 @@ export function readExecutionInput(input: unknown, startTime: number, settings: 
   }
   const { at, storeId, stores: list, period, force, buckets = settings.buckets, trigger, scheduled } = output;
   if (typeof buckets !== 'number' || !isSchedulable({ every: settings.every, buckets })) {
-    refuse(
-      'buckets',
-      buckets,
-      `Leave it out, or give a count that fits a period of ${settings.every / HOUR} h.`,
-    );
+    const remedy = `Leave it out, or give a count that fits a period of ${settings.every / HOUR} h.`;
+    refuse('buckets', buckets, remedy);
   }
   if (list && storeId !== undefined) refuse('stores', list, LIST);
-  const stores = list && [...new Set(list.map(readId))];
-  const id = storeId === undefined ? stores?.[0] : readId(storeId);
+  const stores = list && [...new Set(list.map(requireStoreId))];
+  const id = storeId === undefined ? stores?.[0] : requireStoreId(storeId);
 
   // A later time would make this execution's own successes look unfinished.
   const forceBefore = typeof force === 'string' ? Math.min(parseTime(force, 'force'), startTime) : startTime;
@@ -99,12 +96,6 @@ export function readExecutionInput(input: unknown, startTime: number, settings: 
     trigger,
     scheduled: trigger === 'schedule' || (trigger === 'leader' && scheduled === true),
   };
-}
-
-function readId(value: unknown): string {
-  const id = readStoreId(value, 'hash');
-  if (typeof id === 'object') throw new WorkflowError('InvalidInput', id.reason);
-  return id;
 }
 
 function readPeriod(period: unknown, storeId: string | undefined): string {

@@ -3,7 +3,8 @@ import { noteOpening, type JobState } from '../../ledger/job/job-state.ts';
 import { readSlotRecords } from '../../ledger/slots/slot-records.ts';
 import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
 import { DAY, formatTime, slotAt, slotStart, type Slot } from '../../workflows/schedule/slots.ts';
-import { scopeOf } from '../scopes/scopes.ts';
+import { resendOverdue } from '../requests/resend-overdue.ts';
+import { scopeOf } from '../scopes/scope.ts';
 import { describeError } from '../shared/error-info.ts';
 import type { Opened, StepEvent } from '../shared/progress.ts';
 import type { ControlServices } from '../shared/services.ts';
@@ -21,11 +22,8 @@ export async function openSlot(
 ): Promise<Opened> {
   const { settings, logger } = services;
   const startTime = Date.parse(execution.startTime);
-  const { at, buckets, storeId, stores, period, forceBefore, trigger, scheduled } = readExecutionInput(
-    state,
-    startTime,
-    settings,
-  );
+  const request = readExecutionInput(state, startTime, settings);
+  const { at, buckets, storeId, stores, period, forceBefore, trigger, scheduled } = request;
   const slot =
     (await openedBefore(services, execution, at)) ?? slotAt(at, { every: settings.every, buckets });
   if (slotStart(slot) > startTime) {
@@ -50,11 +48,16 @@ export async function openSlot(
   };
   const redo = await scopeOf(opened).open(services, { state: opened, execution });
   if (isTick) services.publish({ Ticks: 1 });
-  if ((isTick || (trigger === 'leader' && !stores)) && jobState.pausedAt === undefined && !jobState.halt) {
-    // The next tick tries again, and this slot's own stores should not wait for that.
-    await recover(services, jobState, slot, execution.stateMachineArn).catch((error: unknown) => {
-      logger.error('Could not catch up', { error: describeError(error) });
-    });
+
+  // The next tick tries both of these again, so a fault in them must not hold up this slot's own stores.
+  const log = (message: string) => (error: unknown) => logger.error(message, { error: describeError(error) });
+  const mayRun = jobState.pausedAt === undefined && !jobState.billingHalt;
+  if ((isTick || (trigger === 'leader' && !stores)) && mayRun) {
+    await recover(services, jobState, slot, execution.stateMachineArn).catch(log('Could not catch up'));
+  }
+  // Nothing else of a job wakes by itself, so its ticks also look for requests whose messages were lost.
+  if (isTick && services.queue) {
+    await resendOverdue(services).catch(log('Could not look for overdue requests'));
   }
   return { ...opened, redo };
 }

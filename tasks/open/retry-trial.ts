@@ -2,6 +2,7 @@ import { failedStores, type Trial } from '../../ledger/job/trial.ts';
 import { isOnDemand } from '../../ledger/kinds/requested.ts';
 import { lastWorkedOn } from '../../ledger/store/carry-over.ts';
 import { readRecord } from '../../ledger/store/read-record.ts';
+import type { StoreRecord } from '../../ledger/store/record.ts';
 import { withRedrive, withRequest } from '../../ledger/store/request-changes.ts';
 import { formatTime, SECOND, slotAt, slotStart, type Slot } from '../../workflows/schedule/slots.ts';
 import { remember } from '../../workflows/sources/store-entry.ts';
@@ -23,11 +24,9 @@ export async function retryTrial(
     const last = queue && lastWorkedOn(await readRecord(services, id));
     // A store that failed on demand may have finished its period, and then no slot would call its handler.
     if (last && isOnDemand(last)) {
-      await submitRequest(
-        services,
-        id,
-        (record) => withRedrive(record, clock.now()) ?? withRequest(record, { debounce: 0 }, clock.now()),
-      );
+      const again = (record: StoreRecord): StoreRecord | undefined =>
+        withRedrive(record, clock.now()) ?? withRequest(record, { debounce: 0 }, clock.now());
+      await submitRequest(services, id, again);
       continue;
     }
     // Each goes into its own latest slot, so that its streak counts as it would there.
@@ -36,12 +35,9 @@ export async function retryTrial(
     if (isPastLateness(settings, slotAt(latest, settings), clock.now())) continue;
     remember(bySlot, latest, () => []).push(id);
   }
-  for (const [slot, stores] of bySlot) {
-    const input: ExecutionInput = {
-      at: formatTime(slot),
-      stores: stores.slice(0, MAX_LISTED_STORES),
-      trigger: 'canary',
-    };
+  for (const [slot, ids] of bySlot) {
+    const stores = ids.slice(0, MAX_LISTED_STORES);
+    const input: ExecutionInput = { at: formatTime(slot), stores, trigger: 'canary' };
     await executions.start(stateMachineArn, `canary-${slot / SECOND}-at-${slotStart(tick) / SECOND}`, input);
   }
 }

@@ -17,5 +17,6 @@ export async function approveBilling(
   { date }: ApproveBillingEvent,
 ): Promise<string | null> {
   if (job.periods !== 'each') return null;
-  return firstBilledDate(job, await changeJobState(table, { billFrom: date, halt: undefined })) ?? date;
+  const state = await changeJobState(table, { billFrom: date, billingHalt: undefined });
+  return firstBilledDate(job, state) ?? date;
 }

@@ -14,10 +14,10 @@ import { foldLabel } from '../../ledger/store/labels.ts';
 import { readRecord } from '../../ledger/store/read-record.ts';
 import type { StoreRecord } from '../../ledger/store/record.ts';
 import { placingOf, type Job } from '../../workflows/job/job.ts';
-import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
-import { readStoreId, spellingsOf } from '../../workflows/sources/store-id.ts';
+import { spellingsOf } from '../../workflows/sources/store-id.ts';
 import { lookUpStores } from '../../workflows/sources/store-source.ts';
 import { FOLDERS } from '../shared/folders.ts';
+import { requireStoreId } from '../shared/refusals.ts';
 import type { JobServices } from '../shared/services.ts';
 import { fewAtOnce, isRoster, searchRosters, storesKeptAs } from './find-traces.ts';
 import { ERASED_ERROR, scrubbedFile } from './scrub-files.ts';
@@ -57,8 +57,7 @@ const COPIES = ['results/', FOLDERS.surveys];
 /** Whatever leads from a label to the store goes last. So if this is cut off, asking again in either way finishes it. */
 export async function eraseStore(services: JobServices, job: Job, event: EraseEvent): Promise<EraseAnswer> {
   const { clock, settings, files } = services;
-  const typed = readStoreId(event.storeId, 'hash');
-  if (typeof typed !== 'string') throw new WorkflowError('InvalidInput', typed.reason);
+  const typed = requireStoreId(event.storeId);
   // A caller that may only erase cannot read the ledger, so a label is resolved here.
   const ids = await storesKeptAs(services, typed);
   if (ids.length > 1) return { outcome: 'ambiguous', ids };

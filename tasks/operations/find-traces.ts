@@ -3,8 +3,9 @@ import { keysOfStore } from '../../ledger/store/erase.ts';
 import { foldLabel, storesEverLabelled } from '../../ledger/store/labels.ts';
 import { readRecord } from '../../ledger/store/read-record.ts';
 import type { StoreRecord } from '../../ledger/store/record.ts';
+import { roundKey } from '../../ledger/store/round.ts';
+import { remember } from '../../workflows/sources/store-entry.ts';
 import { spellingsOf } from '../../workflows/sources/store-id.ts';
-import { filesByExecution } from '../shared/execution-files.ts';
 import type { Files } from '../shared/files.ts';
 import { FOLDERS } from '../shared/folders.ts';
 import type { Services } from '../shared/services.ts';
@@ -24,6 +25,19 @@ export interface ExecutionFiles {
   readonly hasStore: boolean | undefined;
 }
 
+export function executionHash(executionArn: string): string {
+  return hashIn(roundKey(executionArn, 0));
+}
+
+/** The key of the round that wrote the file. */
+export function roundOfFile(key: string): string {
+  return key.split('/').at(-2) ?? '';
+}
+
+function hashIn(round: string): string {
+  return round.replace(/-\d+$/, '');
+}
+
 export function isRoster(key: string): boolean {
   return key.endsWith('roster.jsonl');
 }
@@ -33,6 +47,10 @@ export function isRoster(key: string): boolean {
  * @returns Each execution's files, by the hash of its ARN.
  */
 export async function searchRosters(files: Files, storeId: string): Promise<Map<string, ExecutionFiles>> {
+  const byExecution = new Map<string, string[]>();
+  for (const key of await files.list(FOLDERS.slots)) {
+    remember(byExecution, hashIn(roundOfFile(key)), () => []).push(key);
+  }
   const quoted = JSON.stringify(storeId);
   const search = async ([hash, keys]: [string, string[]]): Promise<[string, ExecutionFiles]> => {
     let hasStore: boolean | undefined;
@@ -42,7 +60,7 @@ export async function searchRosters(files: Files, storeId: string): Promise<Map<
     }
     return [hash, { keys, hasStore }];
   };
-  return new Map(await fewAtOnce(await filesByExecution(files), search));
+  return new Map(await fewAtOnce(byExecution, search));
 }
 
 /**
@@ -53,10 +71,7 @@ export async function storesKeptAs(services: Services, typed: string): Promise<s
   const spellings = spellingsOf(typed);
   for (const id of spellings) if ((await keysOfStore(services, id)).length > 0) return [id];
   const folded = foldLabel(typed);
-  const idsWhere = async (
-    ids: readonly string[],
-    test: (record: StoreRecord) => boolean,
-  ): Promise<string[]> => {
+  const idsWhere = async (ids: string[], test: (record: StoreRecord) => boolean): Promise<string[]> => {
     const records = await fewAtOnce(new Set(ids), (id) => readRecord(services, id));
     return records.filter(test).map(({ storeId }) => storeId);
   };

@@ -1,4 +1,5 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
+import { ignore } from '../shared/error-info.ts';
 import type { Files } from '../shared/files.ts';
 import type { PackItem } from '../shared/pack-item.ts';
 
@@ -36,9 +37,7 @@ export async function scrubbedFile(files: Files, key: string, storeId: string): 
 
 /** A file's text, unpacked. It is empty if the file has expired since it was listed. */
 export async function readText(files: Files, key: string): Promise<string> {
-  const stored = await files.get(key).catch((error: Error) => {
-    if (error.name !== 'NoSuchKey') throw error;
-  });
+  const stored = await files.get(key).catch(ignore('NoSuchKey'));
   if (!stored) return '';
   return (key.endsWith('.gz') ? gunzipSync(stored) : stored).toString();
 }

@@ -16,18 +16,18 @@ import { resolveStoreId } from '../status/store-status.ts';
 // What an app or an operator asks of one store. These change only its record, and need none of the job's code.
 
 /** The store's ID or label, and who asks. */
-export interface SteerInput {
+interface SteerInput {
   readonly storeId: string;
   readonly by?: Signature | undefined;
 }
 
 /** Times are epoch milliseconds. */
-export interface PauseInput extends SteerInput {
+interface PauseInput extends SteerInput {
   readonly reason?: string | undefined;
   readonly until?: number | undefined;
 }
 
-export interface ResyncInput extends SteerInput {
+interface ResyncInput extends SteerInput {
   /** The latest time at which the store's next window may start. Without it, the window starts at the beginning. */
   readonly since?: number | undefined;
 }

@@ -1,29 +1,23 @@
-import type { PendingRequest } from '../../ledger/kinds/requested.ts';
-import { nextHopAt } from '../../ledger/store/request-changes.ts';
 import { hookCalls } from '../../ledger/job/hook-calls.ts';
-
-import { isSummarized, readSlotRecords } from '../../ledger/slots/slot-records.ts';
+import type { PendingRequest } from '../../ledger/kinds/requested.ts';
+import { readSlotRecords } from '../../ledger/slots/slot-records.ts';
+import { endedState } from '../../ledger/slots/slot-standing.ts';
 import { storeExecutions } from '../../ledger/slots/store-executions.ts';
 import type { StoreRecord } from '../../ledger/store/record.ts';
+import { nextHopAt } from '../../ledger/store/request-changes.ts';
 import { digest } from '../../ledger/table/keys.ts';
 import { executionName } from '../../workflows/job/settings.ts';
 import { DAY, MINUTE } from '../../workflows/schedule/slots.ts';
-import { EXECUTION_FILE, executionHash, roundOfFile } from '../shared/execution-files.ts';
-import type { JobServices } from '../shared/services.ts';
-import { fewAtOnce, type ExecutionFiles } from './find-traces.ts';
+import { ignore } from '../shared/error-info.ts';
+import { EXECUTION_FILE } from '../shared/folders.ts';
+import type { Described, JobServices } from '../shared/services.ts';
+import { executionHash, fewAtOnce, roundOfFile, type ExecutionFiles } from './find-traces.ts';
 import { readText, scrubbedFile } from './scrub-files.ts';
 
 /** Something that could write a store again after it was erased. */
 export type InFlight =
   | { readonly outcome: 'running' | 'requested' | 'hookPending' }
   | { readonly outcome: 'stopped'; readonly executionArn: string };
-
-/** The part of DescribeExecution's answer that is read here. */
-interface Described {
-  readonly status?: string | undefined;
-  readonly error?: string | undefined;
-  readonly redriveStatus?: string | undefined;
-}
 
 /** Stopping an execution does not stop its Lambdas. */
 const LONGEST_INVOCATION = 15 * MINUTE;
@@ -63,7 +57,7 @@ async function executionInFlight(
   const hasStore = (arn: string): boolean | undefined => executions.get(executionHash(arn))?.hasStore;
 
   // One that had no roster may have asked the source while that still gave the store.
-  const unfinished = [...slots.filter((slot) => !isSummarized(slot) && !slot.paused), ...named];
+  const unfinished = [...slots.filter((slot) => !endedState(slot)), ...named];
   for (const { executionArn, startedAt } of unfinished) {
     if (hasStore(executionArn) !== undefined) continue;
     const { status } = await describe(services, executionArn);
@@ -96,10 +90,7 @@ function mayResumeInMap({ status, error = '', redriveStatus }: Described): boole
 }
 
 async function describe({ describeExecution }: JobServices, executionArn: string): Promise<Described> {
-  return describeExecution(executionArn).catch((error: Error) => {
-    if (error.name !== 'ExecutionDoesNotExist') throw error;
-    return {};
-  });
+  return (await describeExecution(executionArn).catch(ignore('ExecutionDoesNotExist'))) ?? {};
 }
 
 /** A hook that has read its notices would still be told of the store, and what it throws goes into the ledger. */

@@ -45,12 +45,7 @@ export async function releaseStores(
   });
   const cutOff: RosterStore[] = [];
   for await (const store of released) if (store) cutOff.push(store);
-  if (group) {
-    await unlockDead(
-      group,
-      stores.map(({ id }) => id),
-      isDead,
-    );
-  }
+  const ids = stores.map(({ id }) => id);
+  if (group) await unlockDead(group, ids, isDead);
   return cutOff;
 }

@@ -20,7 +20,7 @@ import { readStores } from '../shared/store-lists.ts';
 import type { CarriedRun } from './notify.ts';
 
 /** What the ledger says after a pass. */
-export interface Findings {
+interface Findings {
   readonly tally: Tally;
   readonly times: RunTimes;
   readonly open: OpenStore[];
@@ -89,35 +89,26 @@ function addFinding(
   const reached =
     store.ran !== undefined &&
     (advanced || needsNothingMore(state) || isRunning || run?.at !== store.changedAt);
-  const lost = state === 'failed' || state === 'expired' || state === 'needsAction';
+  const isFinal = state === 'failed' || state === 'expired' || state === 'needsAction';
   const earlier = seen.carried && runIn(record, seen.carried);
   if (earlier?.status === 'succeeded') {
     found.carried.push({ storeId: seen.id, period: earlier.period, until: earlier.window.until });
   }
   found.moved ||= reached;
-  weigh(found.evidence, store, { tried: reached && !isRunning && why !== 'busy', lost, why });
+  weigh(found.evidence, store, { tried: reached && !isRunning && why !== 'busy', isFinal, why });
 
   if (state === 'succeeded') addSuccess(found.times, store.id, lastRunIn(record, store, round));
   if (needsNothingMore(state)) return countIn(found.tally, state);
   const known = { ...(round.each && { period }), ran: undefined, changedAt: undefined, carried: undefined };
-  if (lost) {
-    const failure = {
-      storeId: store.id,
-      label: store.label,
-      period,
-      error: whyFailed(run, settings),
-    };
+  if (isFinal) {
+    const failure = { storeId: store.id, label: store.label, period, error: whyFailed(run, settings) };
     if (hooks?.includes('onFailure')) found.notices.push(...noticesOf(failure, record, round, settings));
     if (state === 'needsAction') return countIn(found.tally, state);
     return void found.open.push(changed(store, { ...known, failed: true, announced: true }));
   }
-  found.open.push(
-    changed(store, {
-      ...known,
-      alone: store.alone ?? (HARMS_OTHERS.includes(why) || undefined),
-      threw: store.threw ?? (why === 'threw' || undefined),
-    }),
-  );
+  const alone = store.alone ?? (HARMS_OTHERS.includes(why) || undefined);
+  const threw = store.threw ?? (why === 'threw' || undefined);
+  found.open.push(changed(store, { ...known, alone, threw }));
   found.left++;
   if (why === 'threw') found.backoffEnds = Math.max(found.backoffEnds, notBefore);
   // Stores that wait for the probes are due, but must not make the parent hurry.

@@ -15,7 +15,7 @@ import { childArn } from '../../workflows/job/settings.ts';
 import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
 import type { RejectedId } from '../../workflows/sources/store-id.ts';
 import { noticesOf, type FailureNotice } from '../hooks/start-hooks.ts';
-import { scopeOf } from '../scopes/scopes.ts';
+import { scopeOf } from '../scopes/scope.ts';
 import { tidy } from '../shared/error-info.ts';
 import { readLines } from '../shared/files.ts';
 import {
@@ -27,7 +27,7 @@ import {
   type Progress,
   type StepEvent,
 } from '../shared/progress.ts';
-import { redCause, Report, type FailedStore } from '../shared/report.ts';
+import { Report, type FailedStore } from '../shared/report.ts';
 import type { ControlServices } from '../shared/services.ts';
 import { withDetails } from '../shared/store-details.ts';
 import { notifyFailures, startFollowers } from './notify.ts';
@@ -78,13 +78,12 @@ export async function judgeSlot(
   const failed = report.count;
   const reportKey = failed > 0 ? newFileKey(clock, round, 'failed.jsonl.gz') : undefined;
   if (reportKey) await files.put(reportKey, report.finish());
-  const finishedAt = clock.now();
   const summary = {
     ...roundRef(execution),
     ...tally,
     failed,
     passes: state.pass.number,
-    finishedAt,
+    finishedAt: clock.now(),
     reportKey,
     indexed: true,
     code: services.codeVersion,
@@ -97,7 +96,7 @@ export async function judgeSlot(
   publishCounts(services, { ...summary, failed: failed + (isJobsFault ? needsAction : 0) }, state.published);
   if (!reportKey) return { ...state, ...tally, next: 'done', openKey: undefined, times: undefined };
   const total = Object.values(tally).reduce((sum: number, count: number = 0) => sum + count, failed);
-  throw new WorkflowError('StoresFailed', redCause(report, total, slot.time, files.url(reportKey)));
+  throw new WorkflowError('StoresFailed', report.cause(total, slot.time, files.url(reportKey)));
 }
 
 export async function rejectedIds(
@@ -127,29 +126,18 @@ async function judgeStore(
   const reason = store.failed ? store.error : giveUp;
   const withFailure = (record: StoreRecord): StoreRecord | undefined => {
     const { state, period, run } = nextRun(record, store, round, clock.now());
-    if (
-      !period ||
-      needsNothingMore(state) ||
-      state === 'expired' ||
-      state === 'needsAction' ||
-      hasSettled(record, store, round)
-    ) {
-      return undefined;
-    }
+    const isOver = needsNothingMore(state) || state === 'expired' || state === 'needsAction';
+    if (!period || isOver || hasSettled(record, store, round)) return undefined;
     if (state === 'failed') return hasUnsavedRuns(record) ? record : undefined;
-    const failed = failRun(
-      takeUpRun(record, period, round, clock.now()),
-      round,
-      reason ?? errorOf(run) ?? CUT_OFF,
-    );
+    const error = reason ?? errorOf(run) ?? CUT_OFF;
+    const failed = failRun(takeUpRun(record, period, round, clock.now()), round, error);
     return withRun(withDetails(record, store, round), failed, round.slot);
   };
-  if (store.period && isReopened(read, store.period) && withFailure(read)) {
-    await keepSteps(services, storeId, store.period);
+  let record = read;
+  if (withFailure(read)) {
+    if (store.period && isReopened(read, store.period)) await keepSteps(services, storeId, store.period);
+    record = await amendRecord(services, storeId, questionFor(store, round), withFailure);
   }
-  const record = withFailure(read)
-    ? await amendRecord(services, storeId, questionFor(store, round), withFailure)
-    : read;
 
   const { state, period, run } = nextRun(record, store, round, clock.now());
   if (needsNothingMore(state) || state === 'needsAction') return { record, verdict: state };

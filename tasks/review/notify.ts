@@ -8,19 +8,20 @@ import { machineBeside } from '../../workflows/job/settings.ts';
 import { remember } from '../../workflows/sources/store-entry.ts';
 import { startHooks, type FailureNotice } from '../hooks/start-hooks.ts';
 import { MAX_LISTED_STORES, type ExecutionInput } from '../open/execution-input.ts';
-import { scopeOf } from '../scopes/scopes.ts';
+import { scopeOf } from '../scopes/scope.ts';
 import { writeLines } from '../shared/files.ts';
 import { newFileKey, type ExecutionRef, type Progress, type StepEvent } from '../shared/progress.ts';
 import type { ControlServices } from '../shared/services.ts';
 
 // Each of these only starts an execution, so neither a hook nor a follower holds up the slot's verdict.
 
-/** Has `onFailure` told of the runs that this pass has found failed. */
+/** Has `onFailure` told of the runs that this pass has found failed. A notice is null if its store has been erased. */
 export async function notifyFailures(
   services: ControlServices,
   { state, execution }: StepEvent<Progress>,
-  found: readonly FailureNotice[],
+  given: readonly (FailureNotice | null)[],
 ): Promise<void> {
+  const found = given.filter((notice) => notice !== null);
   if (found.length === 0) return;
   const distinct = new Map(found.map((notice) => [`${notice.failedInARow} ${notice.storeId}`, notice]));
   const notices = [...distinct.values()];

@@ -1,15 +1,10 @@
 import { readJobState } from '../../ledger/job/job-state.ts';
 import { missedSlots } from '../../ledger/slots/missed-slots.ts';
-import {
-  isSummarized,
-  readSlotRecords,
-  type SlotRecord,
-  type Summary,
-} from '../../ledger/slots/slot-records.ts';
+import { isSummarized, readSlotRecords, sumOf, type SlotRecord } from '../../ledger/slots/slot-records.ts';
 import { digest } from '../../ledger/table/keys.ts';
 import { periodAt } from '../../workflows/schedule/periods.ts';
 import { jobSchedule } from '../../workflows/schedule/schedule.ts';
-import { slotLength, slotsBetween, slotStart, type Slot } from '../../workflows/schedule/slots.ts';
+import { slotLength, slotsBetween, slotStart } from '../../workflows/schedule/slots.ts';
 import { startHooks } from '../hooks/start-hooks.ts';
 import type { Progress, StepEvent } from '../shared/progress.ts';
 import type { ControlServices } from '../shared/services.ts';
@@ -30,15 +25,13 @@ export async function notifyPeriodEnd(
   const neverRan = missedSlots(slotsBetween(period.start, period.end, settings), records, firstSlot);
   if (neverRan.length > 0 || !records.every(isSummarized)) return;
 
-  const counted = withoutRepeats(records, settings);
-  const sum = (count: (summary: Summary) => number): number =>
-    counted.reduce((total, { summary }) => total + (summary ? count(summary) : 0), 0);
+  const counted = withoutRepeats(records, settings.buckets);
   const counts = {
-    succeeded: sum(({ succeeded }) => succeeded),
-    skipped: sum(({ skipped }) => skipped),
-    failed: sum(({ failed, expired = 0 }) => failed + expired),
-    paused: sum(({ paused = 0 }) => paused),
-    needsAction: sum(({ needsAction = 0 }) => needsAction),
+    succeeded: sumOf(counted, 'succeeded'),
+    skipped: sumOf(counted, 'skipped'),
+    failed: sumOf(counted, 'failed', 'expired'),
+    paused: sumOf(counted, 'paused'),
+    needsAction: sumOf(counted, 'needsAction'),
   };
   // A day that `onlyOn` leaves out has slots, but is no period of the job's.
   if (settings.schedule?.onlyOn && records.every(({ stores }) => !stores)) return;
@@ -49,15 +42,10 @@ export async function notifyPeriodEnd(
 }
 
 /** After a change of `buckets`, slots of both counts may have had the same stores. The present count's are preferred. */
-function withoutRepeats(
-  records: readonly SlotRecord[],
-  present: Pick<Slot, 'buckets'>,
-): readonly SlotRecord[] {
-  const earlier = new Set(
-    records.map(({ slot }) => slot.buckets).filter((count) => count !== present.buckets),
-  );
+function withoutRepeats(records: readonly SlotRecord[], present: number): readonly SlotRecord[] {
+  const earlier = new Set(records.map(({ slot }) => slot.buckets).filter((count) => count !== present));
   let kept = records;
-  for (const buckets of [...earlier, present.buckets]) {
+  for (const buckets of [...earlier, present]) {
     const own = kept.map(({ slot }) => slot).filter((slot) => slot.buckets === buckets);
     const others = kept.filter(({ slot }) => slot.buckets !== buckets);
     const needed = new Set(missedSlots(own, others, 0));

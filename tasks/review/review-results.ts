@@ -2,7 +2,7 @@ import type { ErrorInfo } from '../../ledger/store/run.ts';
 import type { Clock } from '../../workflows/schedule/clock.ts';
 import { MINUTE, SECOND } from '../../workflows/schedule/slots.ts';
 import type { FailureNotice } from '../hooks/start-hooks.ts';
-import { scopeOf } from '../scopes/scopes.ts';
+import { scopeOf } from '../scopes/scope.ts';
 import { nextBreaker, withProbes } from '../shared/breaker.ts';
 import { firstChildFailure } from '../shared/child-failures.ts';
 import { readLines } from '../shared/files.ts';
@@ -36,11 +36,7 @@ export async function reviewResults(
   const { tally, times, open, notices, carried, evidence, left, earliest, moved, backoffEnds } =
     await readFindings(services, state);
   const untold = state.untoldKey ? await readLines<FailureNotice | null>(files, state.untoldKey) : [];
-  await notifyFailures(
-    services,
-    event,
-    [...untold, ...notices].filter((notice) => notice !== null),
-  );
+  await notifyFailures(services, event, [...untold, ...notices]);
   await startFollowersOfCarried(services, execution, carried);
   const childFailure = left > 0 && !moved ? await firstChildFailure(files, state) : undefined;
   const stalls = childFailure ? state.stalls + 1 : moved ? 0 : state.stalls;
@@ -50,11 +46,8 @@ export async function reviewResults(
 
   const breaker = nextBreaker(state.breaker, evidence);
   const openKey = newFileKey(clock, state.round, 'leftovers.jsonl');
-  await writeStores(
-    files,
-    openKey,
-    state.breaker === 'closed' && breaker === 'probing' ? withProbes(open) : open,
-  );
+  const beginsProbing = state.breaker === 'closed' && breaker === 'probing';
+  await writeStores(files, openKey, beginsProbing ? withProbes(open) : open);
   // Backoffs end one by one. A pass for each few would run them all alone, which the breaker is there to prevent.
   const resumeAt = breaker === 'open' ? Math.max(earliest, backoffEnds) : earliest;
   const waitSeconds = waitAfter(state.pass.number, resumeAt, clock);

@@ -23,15 +23,8 @@ export const namedStores: Scope = {
     const redo = state.redo ?? (stores ? undefined : { before: startedAt, force: false });
     // A leader names its period exactly. What a person typed may be any date in one, which Select bucket looks up.
     const period = state.unattended && state.period !== undefined ? nominalSpan(state.period) : undefined;
-    await storeExecutions.put(services, {
-      executionArn: execution.arn,
-      storeId,
-      otherIds: stores?.slice(1),
-      slot,
-      period,
-      redo,
-      startedAt,
-    });
+    const named = { storeId, otherIds: stores?.slice(1), period };
+    await storeExecutions.put(services, { ...named, executionArn: execution.arn, slot, redo, startedAt });
     return redo;
   },
 
@@ -43,11 +36,11 @@ export const namedStores: Scope = {
     const placement =
       (await readPlacement(services, wanted)) ?? (await wantedPlacement(services, job, wanted));
     const terms = termsOf(job, placingOf(job, services.settings, wanted, placement), services, jobState);
-    const mark = forgottenBefore(services, jobState);
+    const keptFrom = forgottenBefore(services, jobState);
     try {
-      const { slot, stores } = await find(services, job, event, terms, mark);
+      const { slot, stores } = await find(services, job, event, terms, keptFrom);
       // What a store owes is never forgotten, so its cursor is all the guard that it needs.
-      if (terms.placing.periods === 'latest') checkRetention({ slot, redo }, mark, stores[0]?.period);
+      if (terms.placing.periods === 'latest') checkRetention({ slot, redo }, keptFrom, stores[0]?.period);
       return { slot, stores, rejected: [], terms };
     } catch (error) {
       // A request that was refused leaves no store waiting for it.
@@ -60,13 +53,8 @@ export const namedStores: Scope = {
     if (!first) return;
     const period = first.named ? ({ ...first.named, kind: 'owed' } as const) : first.period;
     const named = { storeId: first.id, otherIds: others.map(({ id }) => id), period };
-    await storeExecutions.put(services, {
-      ...named,
-      executionArn: execution.arn,
-      slot,
-      redo,
-      startedAt: services.clock.now(),
-    });
+    const startedAt = services.clock.now();
+    await storeExecutions.put(services, { ...named, executionArn: execution.arn, slot, redo, startedAt });
   },
 
   // Each store is guarded by its own record.
@@ -85,13 +73,13 @@ async function find(
   job: Job,
   { state }: RoundEvent,
   terms: JobTerms,
-  mark: number,
+  keptFrom: number,
 ): Promise<Pick<Selection, 'slot' | 'stores'>> {
   const { storeId = '', stores, period, slot, rosterKey, redo, unattended } = state;
   if (rosterKey) {
     return { slot, stores: await compareRoster(services, job, { slot, rosterKey }, [], terms.placing) };
   }
-  const wanted = { storeId, period, slot, forcedSince: redo?.force ? mark : undefined };
+  const wanted = { storeId, period, slot, forcedSince: redo?.force ? keptFrom : undefined };
   if (stores) {
     return { slot, stores: await findListedStores(services, job, { ...wanted, stores }, terms, unattended) };
   }

@@ -9,6 +9,8 @@ import type { ExecutionInput } from '../open/execution-input.ts';
 import type { JobTerms } from '../select/note-entry.ts';
 import type { Opened, OpenStore, Progress, StepEvent } from '../shared/progress.ts';
 import type { ControlServices, Services } from '../shared/services.ts';
+import { namedStores } from './named-stores.ts';
+import { wholeSlot } from './whole-slot.ts';
 
 /** The stores of a round, and the slot that they run in. */
 export interface Selection {
@@ -38,4 +40,8 @@ export interface Scope {
   forFollowers(services: Services, state: Progress): Promise<Pick<ExecutionInput, 'stores' | 'period'>>;
   /** Records how the round has ended. */
   end(services: ControlServices, event: StepEvent<Progress>, summary: Summary): Promise<void>;
+}
+
+export function scopeOf({ scope }: Pick<Opened, 'scope'>): Scope {
+  return scope === 'wholeSlot' ? wholeSlot : namedStores;
 }

@@ -41,11 +41,8 @@ export const wholeSlot: Scope = {
     const placement = await pinPlacement(services, slot, placementOf(job));
     // A follower's slot is started again by each round of its leader, and the earlier round has the record.
     if (services.leader) await takeSlotRecord(services, slot, roundRef(execution));
-    await addToSlotRecord(services, slot, roundRef(execution), {
-      paused: true,
-      halted: why === 'halted' || undefined,
-      placement,
-    });
+    const halted = why === 'halted' || undefined;
+    await addToSlotRecord(services, slot, roundRef(execution), { paused: true, halted, placement });
     // A leader's force must outlast its follower's pause.
     if (services.leader && redo?.force) {
       await noteForce(services, slot, { before: redo.before, executionArn: execution.arn });
@@ -66,7 +63,7 @@ export const wholeSlot: Scope = {
       : selectStores(job, slot, placing));
     const all = rosterKey
       ? await compareRoster(services, job, { slot, rosterKey }, stores, placing)
-      : [...stores, ...(await findDropouts(services, job, { slot, stores, placing }, jobState))];
+      : [...stores, ...(await findDropouts(services, job, { slot, stores, placing, jobState }))];
     return { slot, stores: all, rejected, terms };
   },
 
@@ -74,13 +71,8 @@ export const wholeSlot: Scope = {
     const scheduled =
       !isPlain(placing.schedule, slot) || stores.some(({ schedule }) => schedule) || undefined;
     const { rosterKey, round } = state;
-    const fields = {
-      rosterKey,
-      stores: stores.length,
-      placement: placing.placement,
-      scheduled,
-      each: round.each,
-    };
+    const { placement } = placing;
+    const fields = { rosterKey, stores: stores.length, placement, scheduled, each: round.each };
     await addToSlotRecord(services, slot, roundRef(execution), fields);
   },
 

@@ -4,14 +4,18 @@ import type { JobState } from '../../ledger/job/job-state.ts';
 import { forgottenBefore } from '../../ledger/job/retention.ts';
 import { roundKey } from '../../ledger/store/round.ts';
 import type { Job } from '../../workflows/job/job.ts';
-import type { RoundEvent, Selection } from '../scopes/scope.ts';
-import { scopeOf } from '../scopes/scopes.ts';
-import { EXECUTION_FILE } from '../shared/execution-files.ts';
+import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
+import { MINUTE } from '../../workflows/schedule/slots.ts';
+import { scopeOf, type RoundEvent, type Selection } from '../scopes/scope.ts';
+import { withDeadline } from '../shared/deadline.ts';
 import { writeLines } from '../shared/files.ts';
+import { EXECUTION_FILE } from '../shared/folders.ts';
 import { carriedVersion, newFileKey, slotFolder, type Progress } from '../shared/progress.ts';
 import type { Services } from '../shared/services.ts';
 import { writeStores } from '../shared/store-lists.ts';
-import { withSelectDeadline } from './select-deadline.ts';
+
+/** A minute short of the select function's timeout, so that the error can say what was silent. */
+const LONGEST_SELECTION = 14 * MINUTE;
 
 /** Asks the database for the round's stores. The first round freezes them as the roster, and later ones compare. */
 export async function beginRound(
@@ -25,7 +29,8 @@ export async function beginRound(
   const { arn: executionArn, redriveCount } = execution;
   const roundStartedAt = clock.now();
   const scope = scopeOf(state);
-  const selection = await withSelectDeadline(clock, scope.select(services, job, event, jobState));
+  const select = (): Promise<Selection> => scope.select(services, job, event, jobState);
+  const selection = await withDeadline(clock, LONGEST_SELECTION, select, selectionTimedOut);
   const { slot, stores, rejected } = selection;
 
   const redo = state.redo && { ...state.redo, since: forgottenBefore(services, jobState) };
@@ -68,4 +73,13 @@ export async function beginRound(
   };
   await scope.noteRoster(services, { state: progress, execution }, selection);
   return { ...selection, progress };
+}
+
+/** The execution goes red, and catch-up tries the slot again. */
+function selectionTimedOut(): WorkflowError {
+  return new WorkflowError(
+    'SelectionTimedOut',
+    `The job's stores gave no complete answer within ${LONGEST_SELECTION / MINUTE} minutes. ` +
+      'Check that the select function can reach the database, and that no lock holds up the query.',
+  );
 }

@@ -1,8 +1,7 @@
 import { advanceTrial, haltOf, joinTrial, trialOf } from '../../ledger/job/canary.ts';
 import { readJobState } from '../../ledger/job/job-state.ts';
 import { admittedIds, hasOnlySkips, pickStores, type Candidate } from '../../ledger/job/trial.ts';
-import { slotStart } from '../../workflows/schedule/slots.ts';
-import { scopeOf } from '../scopes/scopes.ts';
+import { scopeOf } from '../scopes/scope.ts';
 import type { Progress } from '../shared/progress.ts';
 import { haltedError } from '../shared/refusals.ts';
 import type { Services } from '../shared/services.ts';
@@ -27,12 +26,10 @@ export async function admitStores(
     return undefined;
   }
 
-  const jobState = await advanceTrial(services, known, (trial, { proved }) =>
-    pickStores(trial, canary, due, { isNewJob: !proved, now: clock.now() }).map((store) => ({
-      ...store,
-      slot: slotStart(state.slot),
-    })),
-  );
+  const jobState = await advanceTrial(services, known, {
+    slot: state.slot,
+    pick: (trial, isNewJob) => pickStores(trial, canary, due, { isNewJob, now: clock.now() }),
+  });
   const halt = haltOf(services, jobState);
   if (halt && due.length > 0) throw haltedError(halt);
   const trial = trialOf(services, jobState);

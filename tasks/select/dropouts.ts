@@ -11,6 +11,7 @@ import { gridPeriod, isDateId, nominalSpan, type PeriodSpan } from '../../workfl
 import { nextVisit, visitOfPeriod, type Placing } from '../../workflows/schedule/placement.ts';
 import { DAY, slotLength, slotStart, type Slot } from '../../workflows/schedule/slots.ts';
 import { lookUpStores } from '../../workflows/sources/store-source.ts';
+import { ignore } from '../shared/error-info.ts';
 import type { OpenStore } from '../shared/progress.ts';
 import type { Services } from '../shared/services.ts';
 import { readStores, type RosterStore } from '../shared/store-lists.ts';
@@ -20,34 +21,22 @@ interface Selected {
   readonly slot: Slot;
   readonly stores: readonly RosterStore[];
   readonly placing: Placing;
+  readonly jobState: JobState;
 }
 
 /**
  * A source lists only the stores that it has now, so a slot compares them with its own roster of a period ago. Of the
  * stores that have dropped out, it keeps those that no other slot would see to.
  */
-export function findDropouts(
-  services: Services,
-  job: Job,
-  selected: Selected,
-  state: JobState,
-): Promise<OpenStore[]> {
-  return (selected.placing.periods === 'each' ? leftWhileOwing : movedPastTheirSlot)(
-    services,
-    job,
-    selected,
-    state,
-  );
+export function findDropouts(services: Services, job: Job, selected: Selected): Promise<OpenStore[]> {
+  const find = selected.placing.periods === 'each' ? leftWhileOwing : movedPastTheirSlot;
+  return find(services, job, selected);
 }
 
 /** An account that has left the source goes on owing, and its slot reports it until it returns or is written off. */
-async function leftWhileOwing(
-  services: Services,
-  job: Job,
-  selected: Selected,
-  { firstSlot = 0 }: JobState,
-): Promise<OpenStore[]> {
+async function leftWhileOwing(services: Services, job: Job, selected: Selected): Promise<OpenStore[]> {
   const { slot, placing } = selected;
+  const { firstSlot = 0 } = selected.jobState;
   // Every account is visited daily, but the job may not have run yesterday.
   const mostDays = Math.min(slotStart(slot) - firstSlot, services.settings.retention) / DAY + 1;
   let missing: RosterStore[] | undefined;
@@ -56,40 +45,32 @@ async function leftWhileOwing(
   }
   const ids = new Set(missing?.map(({ id }) => id));
   for (const { id } of await lookUpStores(job, [...ids], slotStart(slot), placing)) ids.delete(id);
-  return keepStores(
-    services,
-    Array.from(ids, (id) => ({ id })),
-    ({ id }, record) =>
-      unsettledPeriods(record).next().done ? undefined : { id, label: record.label, gone: true },
+  const left = Array.from(ids, (id) => ({ id }));
+  return keepStores(services, left, ({ id }, record) =>
+    unsettledPeriods(record).next().done ? undefined : { id, label: record.label, gone: true },
   );
 }
 
 /** After a change of zone or time, a store's new slot in this period may have passed. It then runs here, at its old one. */
-async function movedPastTheirSlot(
-  services: Services,
-  job: Job,
-  selected: Selected,
-  state: JobState,
-): Promise<OpenStore[]> {
+async function movedPastTheirSlot(services: Services, job: Job, selected: Selected): Promise<OpenStore[]> {
   const { slot, placing } = selected;
   // A follower has its leader's roster.
   if (services.leader) return [];
   const lastPeriods = new Map<string, string>();
-  for (const days of await notePeriodDays(services, selected, state)) {
+  for (const days of await notePeriodDays(services, selected)) {
     for (const { id, period } of (await missingSince(services, selected, days)) ?? []) {
       if (period && daysIn(period) === days) lastPeriods.set(id, period.id);
     }
   }
-  const moved = (await lookUpStores(job, [...lastPeriods.keys()], slotStart(slot), placing)).flatMap(
-    (entry) => {
-      const last = lastPeriods.get(entry.id)!;
-      const { timeZone } = entry.schedule ?? placing.schedule;
-      const before = visitOfPeriod(entry, startOfDate(nominalSpan(last).start, timeZone), placing);
-      const next = nextVisit(entry, slotStart(before.slot), placing);
-      const hasPassed = before.period.id === last && slotStart(next.slot) < slotStart(slot);
-      return hasPassed && entry.problem === undefined ? { ...entry, period: next.period } : [];
-    },
-  );
+  const entries = await lookUpStores(job, [...lastPeriods.keys()], slotStart(slot), placing);
+  const moved = entries.flatMap((entry) => {
+    const last = lastPeriods.get(entry.id)!;
+    const { timeZone } = entry.schedule ?? placing.schedule;
+    const before = visitOfPeriod(entry, startOfDate(nominalSpan(last).start, timeZone), placing);
+    const next = nextVisit(entry, slotStart(before.slot), placing);
+    const hasPassed = before.period.id === last && slotStart(next.slot) < slotStart(slot);
+    return hasPassed && entry.problem === undefined ? { ...entry, period: next.period } : [];
+  });
   return keepStores(services, moved, (store, record) =>
     runState(record, store.period) === 'notStarted' ? store : undefined,
   );
@@ -102,19 +83,15 @@ async function missingSince(
   days: number,
 ): Promise<RosterStore[] | undefined> {
   const from = slotStart(slot) - days * DAY;
-  const records = (await readSlotRecords(services, from, from + slotLength(slot))).filter(
-    ({ rosterKey }) => rosterKey,
-  );
+  const slots = await readSlotRecords(services, from, from + slotLength(slot));
+  const records = slots.filter(({ rosterKey }) => rosterKey);
   if (records.length === 0) return undefined;
   const present = new Set(stores.map(({ id }) => id));
   const missing: RosterStore[] = [];
   for (const { rosterKey = '', slot: earlier } of records) {
     // A roster expires with `retention`, and a job that has moved may have left its bucket behind.
-    const roster = await readStores(services.files, rosterKey).catch((error: Error) => {
-      if (error.name !== 'NoSuchKey') throw error;
-      return [];
-    });
-    for (const { id, period } of roster) {
+    const roster = await readStores(services.files, rosterKey).catch(ignore('NoSuchKey'));
+    for (const { id, period } of roster ?? []) {
       if (!present.has(id)) missing.push({ id, period: period ?? gridPeriod(earlier) });
     }
   }
@@ -122,13 +99,10 @@ async function missingSince(
 }
 
 /** How many days ago a store of this slot may have been on its roster. The job keeps each length of period that it has seen. */
-async function notePeriodDays(
-  { table, settings }: Services,
-  { slot, stores }: Selected,
-  { periodDays = [] }: JobState,
-): Promise<number[]> {
+async function notePeriodDays({ table, settings }: Services, selected: Selected): Promise<number[]> {
+  const { slot, stores, jobState } = selected;
   const own = daysIn(gridPeriod(slot));
-  const known = new Set([own, ...periodDays]);
+  const known = new Set([own, ...(jobState.periodDays ?? [])]);
   const size = known.size;
   for (const { period } of stores) if (period) known.add(daysIn(period));
   if (known.size > size) {
@@ -148,11 +122,7 @@ async function keepStores<Store extends RosterStore>(
   keep: (store: Store, record: StoreRecord) => OpenStore | undefined,
 ): Promise<OpenStore[]> {
   const kept: OpenStore[] = [];
-  for await (const store of lookUpRecords(ledger, stores, {
-    question: ({ period }) => ({ period }),
-    visit: keep,
-  })) {
-    if (store) kept.push(store);
-  }
+  const found = lookUpRecords(ledger, stores, { question: ({ period }) => ({ period }), visit: keep });
+  for await (const store of found) if (store) kept.push(store);
   return kept;
 }

@@ -97,15 +97,9 @@ export async function refuseIfLate(
 export function theOnly(found: readonly StoreEntry[], typed: string): StoreEntry {
   const [entry] = found;
   if (entry && found.length === 1) return entry;
-  throw new WorkflowError(
-    'StoreNotSelected',
-    entry
-      ? ambiguousLabel(
-          typed,
-          found.map(({ id }) => id),
-        )
-      : `The job's stores do not include ${JSON.stringify(typed)}. Check the ID or label, and that the store meets the job's where.`,
-  );
+  const ids = found.map(({ id }) => id);
+  const unknown = `The job's stores do not include ${JSON.stringify(typed)}. Check the ID or label, and that the store meets the job's where.`;
+  throw new WorkflowError('StoreNotSelected', entry ? ambiguousLabel(typed, ids) : unknown);
 }
 
 async function visitFor(

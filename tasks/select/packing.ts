@@ -29,7 +29,7 @@ const TAIL_PACKS = 1.3;
 /** A pack that is planned to take fewer milliseconds than this saves no time. */
 const SHORTEST_PACK = 1000;
 
-export type PackingSettings = Pick<Settings, 'concurrency' | 'parallelism' | 'storesPerTask' | 'timeout'>;
+type PackingSettings = Pick<Settings, 'concurrency' | 'parallelism' | 'storesPerTask' | 'timeout'>;
 
 /**
  * Splits stores into packs of like work, going by how long each took last time. Every child execution is billed, so

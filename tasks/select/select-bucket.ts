@@ -4,7 +4,7 @@ import { readJobState } from '../../ledger/job/job-state.ts';
 import type { Job } from '../../workflows/job/job.ts';
 import { PAYLOAD_FORMAT } from '../../workflows/job/settings.ts';
 import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
-import { scopeOf } from '../scopes/scopes.ts';
+import { scopeOf } from '../scopes/scope.ts';
 import {
   carriedVersion,
   MAX_PASSES,
@@ -31,11 +31,8 @@ export async function selectBucket(
     throw newExecutionNeeded(services, state, 'This execution began before Daywheel was upgraded.');
   }
   if ('round' in state && Boolean(state.round.each) !== (job.periods === 'each')) {
-    throw newExecutionNeeded(
-      services,
-      state,
-      "The job's periods option has changed since this execution began.",
-    );
+    const why = "The job's periods option has changed since this execution began.";
+    throw newExecutionNeeded(services, state, why);
   }
   if ('round' in state && state.round.redriveCount === execution.redriveCount) {
     scopeOf(state).checkStillKept(services, state);
@@ -49,12 +46,10 @@ export async function selectBucket(
     throw newExecutionNeeded(services, state, why);
   }
 
-  const jobState = await advanceTrial(
-    services,
-    await checkBillingStart(services, job, await readJobState(services.table)),
-  );
+  const checked = await checkBillingStart(services, job, await readJobState(services.table));
+  const jobState = await advanceTrial(services, checked);
   const { pausedAt } = jobState;
-  const halt = state.retriesTrial ? jobState.halt : haltOf(services, jobState);
+  const halt = state.retriesTrial ? jobState.billingHalt : haltOf(services, jobState);
   // In a pause a tick ends green. What a person asked for ends red, so that it can be redriven afterwards.
   if (!halt && pausedAt !== undefined && (!state.unattended || execution.redriveCount > 0)) {
     throw pausedError(services.settings.jobName, pausedAt);

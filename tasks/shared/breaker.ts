@@ -22,26 +22,24 @@ export interface Evidence {
 /**
  * Adds what a pass showed of one store.
  * @param tried Whether its handler was called and has ended.
- * @param lost Whether it has failed for good in this round.
+ * @param isFinal Whether the round will not try it again, although it has not succeeded.
  */
 export function weigh(
   evidence: Evidence,
   { ran, probe }: OpenStore,
-  { tried, lost, why }: { tried: boolean; lost: boolean; why: Interruption | undefined },
+  { tried, isFinal, why }: { tried: boolean; isFinal: boolean; why: Interruption | undefined },
 ): void {
   if (tried && ran === 'packed') {
     evidence.packed++;
     if (why === 'threw') evidence.threw++;
   }
-  if (!probe || lost) return;
+  if (!probe || isFinal) return;
   if (!tried) evidence.probesWaiting++;
   else if (why !== 'threw' && why !== 'died' && why !== 'timedOut') evidence.probesPassed++;
 }
 
-export function nextBreaker(
-  breaker: Breaker,
-  { packed, threw, probesPassed, probesWaiting }: Evidence,
-): Breaker {
+export function nextBreaker(breaker: Breaker, evidence: Evidence): Breaker {
+  const { packed, threw, probesPassed, probesWaiting } = evidence;
   if (breaker === 'closed') return threw > PROBES && threw > packed / 2 ? 'probing' : 'closed';
   if (breaker === 'open') return 'open';
   if (probesPassed > 0) return 'closed';

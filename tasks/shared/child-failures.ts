@@ -1,5 +1,5 @@
-import type { Files } from './files.ts';
 import { tidy, type ErrorInfo } from './error-info.ts';
+import { parseObject, type Files } from './files.ts';
 import type { Progress } from './progress.ts';
 
 /** An error as Step Functions passes it on. */
@@ -7,6 +7,9 @@ export interface StateFailure {
   readonly Error?: string;
   readonly Cause?: string;
 }
+
+/** Where a Map has written its children's results. */
+type Manifest = { readonly ResultFiles: { readonly FAILED?: { readonly Key: string }[] } };
 
 /** An execution's cause names several stores, so it may be longer than one store's error. */
 export const MAX_CAUSE_LENGTH = 4000;
@@ -16,24 +19,16 @@ export function describeFailure(
   { Error: name = 'Error', Cause: cause = '' }: StateFailure,
   limit?: number,
 ): ErrorInfo {
-  let message = cause;
-  try {
-    message = (JSON.parse(cause) as { errorMessage?: string }).errorMessage ?? cause;
-  } catch {
-    // Not JSON, so the cause is the message.
-  }
+  const message = parseObject<{ errorMessage?: string }>(cause)?.errorMessage ?? cause;
   return { name: tidy(name, 100), message: tidy(message, limit) };
 }
 
 /** Why a child of the latest pass failed, from the Map's results. */
 export async function firstChildFailure(files: Files, { mapRun }: Progress): Promise<ErrorInfo | undefined> {
   if (!mapRun) return undefined;
-  const read = async <Value>(key: string): Promise<Value> =>
-    JSON.parse((await files.get(key)).toString()) as Value;
-  const manifest = await read<{ ResultFiles: { FAILED?: { Key: string }[] } }>(
-    mapRun.ResultWriterDetails.Key,
-  );
+  const read = async (key: string): Promise<unknown> => JSON.parse((await files.get(key)).toString());
+  const manifest = (await read(mapRun.ResultWriterDetails.Key)) as Manifest;
   const [file] = manifest.ResultFiles.FAILED ?? [];
-  const [child] = file ? await read<StateFailure[]>(file.Key) : [];
+  const [child] = file ? ((await read(file.Key)) as StateFailure[]) : [];
   return child && describeFailure(child);
 }

@@ -27,6 +27,13 @@ export function tidy(text: string, limit: number = MAX_MESSAGE_LENGTH): string {
   return Buffer.from(safe.length > limit ? `${safe.slice(0, limit - 1)}…` : safe).toString();
 }
 
+/** A `catch` handler that turns the error of this name into undefined, and throws any other. */
+export function ignore(name: string): (error: Error) => undefined {
+  return (error) => {
+    if (error.name !== name) throw error;
+  };
+}
+
 function explain(thrown: unknown, depth: number): string {
   if (typeof thrown === 'string') return thrown;
   if (!isError(thrown)) {

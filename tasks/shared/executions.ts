@@ -1,4 +1,5 @@
 import { DescribeExecutionCommand, StartExecutionCommand, type SFNClient } from '@aws-sdk/client-sfn';
+import { ignore } from './error-info.ts';
 import type { Executions } from './services.ts';
 
 export function sfnExecutions(client: Pick<SFNClient, 'send'>): Executions {
@@ -11,11 +12,5 @@ export function sfnExecutions(client: Pick<SFNClient, 'send'>): Executions {
       const command = new DescribeExecutionCommand({ executionArn });
       return (await client.send(command).catch(ignore('ExecutionDoesNotExist')))?.status;
     },
-  };
-}
-
-function ignore(name: string): (error: Error) => undefined {
-  return (error) => {
-    if (error.name !== name) throw error;
   };
 }

@@ -38,3 +38,12 @@ export async function readLines<Value>(files: Files, key: string): Promise<Itera
     },
   };
 }
+
+/** The text as JSON, or undefined if it is plain text. */
+export function parseObject<Value>(text: string): Value | undefined {
+  try {
+    return JSON.parse(text) as Value;
+  } catch {
+    return undefined;
+  }
+}

@@ -48,10 +48,8 @@ function findRemedy(error: unknown, asset: Asset, depth: number): string | undef
   return remedyFor(error as Error, asset) ?? findRemedy((error as Error).cause, asset, depth - 1);
 }
 
-function remedyFor(
-  { code, path, syscall, message }: NodeJS.ErrnoException,
-  asset: Asset,
-): string | undefined {
+function remedyFor(error: NodeJS.ErrnoException, asset: Asset): string | undefined {
+  const { code, path, syscall, message } = error;
   if (code === 'ENOENT' && path && !/^(?:mkdir|spawn [^/]*$)/.test(syscall ?? '')) {
     return remedyForFile(path, asset);
   }

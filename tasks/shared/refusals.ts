@@ -1,7 +1,15 @@
 import type { Halt } from '../../ledger/job/job-state.ts';
 import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
 import { formatTime } from '../../workflows/schedule/slots.ts';
+import { readStoreId } from '../../workflows/sources/store-id.ts';
 import { describeError } from './error-info.ts';
+
+/** @throws InvalidInput unless what a caller gave can be a store's ID or label. */
+export function requireStoreId(value: unknown): string {
+  const id = readStoreId(value, 'hash');
+  if (typeof id === 'object') throw new WorkflowError('InvalidInput', id.reason);
+  return id;
+}
 
 /** How a task refuses work during a pause. */
 export function pausedError(jobName: string, pausedAt: number): WorkflowError {

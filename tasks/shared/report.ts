@@ -31,14 +31,6 @@ export function listFailures(failures: Iterable<FailedStore>, total: number): st
   return groups.join('; ') + (total > named.length ? `; and ${total - named.length} more` : '');
 }
 
-/** The cause of a red execution. It is worded for the AWS console. */
-export function redCause(report: Report, total: number, slotTime: string, reportUrl: string): string {
-  return (
-    `${report.count} of ${total} stores failed in the slot ${slotTime}: ${report.headline()}. ` +
-    `The full report is ${reportUrl}. Redrive this execution to run only those stores again.`
-  );
-}
-
 /** A report in the making. It is compressed as it grows: in an outage every store of a huge bucket has a line. */
 export class Report {
   count = 0;
@@ -52,8 +44,12 @@ export class Report {
     if (this.text.length > 1_000_000) this.flush();
   }
 
-  headline(): string {
-    return listFailures(this.first, this.count);
+  /** The cause of a red execution. It is worded for the AWS console. */
+  cause(total: number, slotTime: string, url: string): string {
+    return (
+      `${this.count} of ${total} stores failed in the slot ${slotTime}: ${listFailures(this.first, this.count)}. ` +
+      `The full report is ${url}. Redrive this execution to run only those stores again.`
+    );
   }
 
   /** Gzip members in a row are one gzip file. */

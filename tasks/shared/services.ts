@@ -1,4 +1,5 @@
 import type { Logger } from '@aws-lambda-powertools/logger';
+import type { ExecutionState } from '../../ledger/slots/slot-standing.ts';
 import type { Ledger, Table } from '../../ledger/table/table.ts';
 import type { Files } from './files.ts';
 
@@ -13,14 +14,16 @@ export interface Services extends Ledger {
   readonly group?: Table | undefined;
 }
 
-/** Asks Step Functions how an execution stands. */
-export type DescribeExecution = (
-  executionArn: string,
-) => Promise<{ readonly status?: string | undefined; readonly redriveCount?: number | undefined }>;
+/** The part of DescribeExecution's answer that the tasks read. */
+export interface Described extends ExecutionState {
+  readonly error?: string | undefined;
+  readonly redriveStatus?: string | undefined;
+}
 
 /** The services of the functions that hold the job's code. */
 export interface JobServices extends Services {
-  readonly describeExecution: DescribeExecution;
+  /** @throws ExecutionDoesNotExist */
+  readonly describeExecution: (executionArn: string) => Promise<Described>;
 }
 
 /** What the control function asks of Step Functions. */

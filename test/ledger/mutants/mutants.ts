@@ -55,7 +55,7 @@ export const MUTANTS: Record<string, Mutant[]> = {
     ['A death fails only at maxAttempts', CHANGES, 'attempts + 1 >= maxAttempts', 'true', 'releases the lease'],
     ['Being cut off in a pack is no attempt', CHANGES, 'round, alone ? {', 'round, true ? {', 'cut off in a pack'],
     ['An amendment needs an unchanged record', WRITE, "'#rev = :revision'", "'#rev >= :revision'", 'between its read and its write'],
-    ['Review leaves a success', JUDGE, '      needsNothingMore(state) ||\n', '', 'Review leaves a success'],
+    ['Review leaves a success', JUDGE, 'const isOver = needsNothingMore(state) || ', 'const isOver = ', 'Review leaves a success'],
     ['Select leaves a live lease', 'tasks/select/begin-pass.ts', 'if (latest.lease) return undefined;', '', 'a store that has left'],
     ['Only the dead request is released', RELEASE, 'message.includes(requestId)', 'true', "another request's lease"],
     ['The dead request is released', RELEASE, 'message.includes(requestId)', 'false', 'releases the lease'],
