@@ -3,7 +3,7 @@ import { testJob } from 'daywheel/testing';
 import { cronAdvice } from '../../workflows/schedule/cron-advice.ts';
 import { periodAt, periodOrdinal } from '../../workflows/schedule/periods.ts';
 import { describeSchedule, scheduleFromText } from '../../workflows/schedule/schedule.ts';
-import { lookUpStores } from '../../workflows/sources/store-source.ts';
+import { listStores, lookUpStores } from '../../workflows/sources/store-source.ts';
 import { placing, schedule } from './placing.ts';
 
 const run = ({ period, since, until }) => ({ id: period.id, since: since?.toJSON(), until: until.toJSON() });
@@ -104,6 +104,18 @@ test.each([
 test('testJob refuses a day that no period could use, in its options and on a store', async () => {
   expect(() => testJob(job, { dayOfWeek: 'monday' })).toThrow("dayOfWeek is 'monday'. Set every: 'week'");
   await expect(testJob(job).run({ id: 'a', dayOfWeek: 'monday' })).rejects.toThrow("Set every: 'week'");
+});
+
+test('very many stores whose anchors all differ get the right schedules, and share them', async () => {
+  const stores = Array.from({ length: 101_000 }, (_, id) => ({
+    id,
+    every: 'month',
+    anchor: new Date(Date.UTC(2027, 0, 1 + (id % 28), 1) + id),
+  }));
+  const all = { bucket: 0, buckets: 1 };
+  const { stores: found } = await listStores({ stores: () => stores }, all, 0, placing());
+  expect(found.filter(({ id, schedule }) => schedule.dayOfMonth === 1 + (id % 28)).length).toBe(101_000);
+  expect(new Set(found.map(({ schedule }) => schedule)).size).toBe(28);
 });
 
 test("an anchor that is an instant is on the store's own date, and one that may be either is not guessed at", async () => {

@@ -1,12 +1,14 @@
 import { inspect } from 'node:util';
+import * as v from 'valibot';
 import type { Logger } from '@aws-lambda-powertools/logger';
 import { PLACEMENTS, type Placement } from '../schedule/buckets.ts';
 import { readDate, startOfDate } from '../schedule/local-time.ts';
 import type { Placing } from '../schedule/placement.ts';
 import { jobSchedule, type Schedule } from '../schedule/schedule.ts';
-import type { Settings } from './settings.ts';
 import type { Cadence, Period } from '../schedule/slots.ts';
+import { isObject } from '../sources/store-id.ts';
 import type { ListStores, StoreSource } from '../sources/store-source.ts';
+import type { Settings } from './settings.ts';
 import { WorkflowError } from './workflow-errors.ts';
 
 /** How long a cached value is good for, and who may see it. */
@@ -164,45 +166,52 @@ export interface Job<Checkpoint = unknown> {
 
 /** The version is stored with every checkpoint. */
 const MAX_VERSION_LENGTH = 100;
+const VERSION_TEXT = v.pipe(v.string(), v.nonEmpty(), v.maxLength(MAX_VERSION_LENGTH));
+const HOOK = v.optional(v.function('Give a function, or leave it out.'));
+
+/** The options that may be left out. Each message is the remedy for a wrong value. */
+const OPTIONS = {
+  onFailure: HOOK,
+  onPeriodEnd: HOOK,
+  around: HOOK,
+  placement: v.optional(v.picklist(PLACEMENTS, "Use 'hash' or 'uuid-modulo'.")),
+  periods: v.optional(v.picklist(['latest', 'each'], "Use 'latest' or 'each'.")),
+  checkpointVersion: v.message(
+    v.optional(v.union([v.pipe(v.number(), v.finite()), VERSION_TEXT])),
+    `Use a number, or text of 1 to ${MAX_VERSION_LENGTH} characters, such as 1 or 'pages-of-50'.`,
+  ),
+};
 
 /** Declares a job. Make it the default export of the file that `StoreJob`'s `entry` names. */
 export function defineJob<Checkpoint = unknown>(job: Job<Checkpoint>): Job<Checkpoint> {
-  const {
-    stores,
-    placement,
-    periods,
-    firstPeriod,
-    checkpointVersion,
-    run,
-    onFailure,
-    onPeriodEnd,
-    around,
-    ...unknown
-  } = job as Partial<Record<keyof Job, unknown>>;
+  const { run, stores, firstPeriod, ...others } = job as Partial<Record<keyof Job, unknown>>;
   if (typeof run !== 'function') refuse(`run must be a function, but is ${inspect(run)}.`);
-  for (const [name, hook] of Object.entries({ onFailure, onPeriodEnd, around })) {
-    if (hook !== undefined && typeof hook !== 'function') {
-      refuse(`${name} is ${inspect(hook, { depth: 0 })}. Give a function, or leave it out.`);
-    }
-  }
-  if (typeof stores !== 'function' && !(typeof stores === 'object' && stores && 'query' in stores)) {
+  if (typeof stores !== 'function' && !(isObject(stores) && 'query' in stores)) {
     refuse(
       `stores is ${inspect(stores, { depth: 0, maxArrayLength: 3 })}. ` +
         `Use prismaStores(prisma.shop), or a function that returns the IDs, such as () => ['a', 'b'].`,
     );
   }
-  if (placement !== undefined && !PLACEMENTS.some((known) => known === placement)) {
-    refuse(`placement is ${inspect(placement)}. Use ${PLACEMENTS.map((name) => `'${name}'`).join(' or ')}.`);
+  for (const [name, schema] of Object.entries(OPTIONS)) {
+    const [issue] = v.safeParse(schema, Reflect.get(job, name)).issues ?? [];
+    if (issue) {
+      refuse(`${name} is ${inspect(issue.input, { depth: 0, maxStringLength: 60 })}. ${issue.message}`);
+    }
   }
-  checkPeriods(periods, firstPeriod, job.stores);
-  if (checkpointVersion !== undefined && !isVersion(checkpointVersion)) {
+  if (job.periods === 'each') firstDate(firstPeriod);
+  else if (firstPeriod !== undefined) {
     refuse(
-      `checkpointVersion is ${inspect(checkpointVersion, { depth: 0, maxStringLength: 60 })}. ` +
-        `Use a number, or text of 1 to ${MAX_VERSION_LENGTH} characters, such as 1 or 'pages-of-50'.`,
+      `firstPeriod is ${inspect(firstPeriod)}, which only periods: 'each' reads. Set that, or remove firstPeriod.`,
     );
   }
-  const [stray] = Object.keys(unknown);
-  if (stray) refuse(`${stray} is not an option. Scheduling, retries and limits are props of StoreJob.`);
+  if (job.periods === 'each' && 'readsPeriod' in stores && stores.readsPeriod) {
+    refuse(
+      "where is a function of the period, but with periods: 'each' a store may owe several at once. " +
+        'Give prismaStores activeFrom and activeUntil instead.',
+    );
+  }
+  const unknown = Object.keys(others).find((name) => !Object.hasOwn(OPTIONS, name));
+  if (unknown) refuse(`${unknown} is not an option. Scheduling, retries and limits are props of StoreJob.`);
   return job;
 }
 
@@ -248,29 +257,6 @@ function firstDate(firstPeriod: unknown): number {
         "as text such as '2027-01-01'.",
     )
   );
-}
-
-function checkPeriods(periods: unknown, firstPeriod: unknown, stores: Job['stores']): void {
-  if (periods === 'each') {
-    firstDate(firstPeriod);
-    if (typeof stores !== 'function' && stores.readsPeriod) {
-      refuse(
-        "where is a function of the period, but with periods: 'each' a store may owe several at once. " +
-          'Give prismaStores activeFrom and activeUntil instead.',
-      );
-    }
-  } else if (periods !== undefined && periods !== 'latest') {
-    refuse(`periods is ${inspect(periods)}. Use 'latest' or 'each'.`);
-  } else if (firstPeriod !== undefined) {
-    refuse(
-      `firstPeriod is ${inspect(firstPeriod)}, which only periods: 'each' reads. Set that, or remove firstPeriod.`,
-    );
-  }
-}
-
-function isVersion(value: unknown): boolean {
-  if (typeof value !== 'string') return Number.isFinite(value);
-  return value.length > 0 && value.length <= MAX_VERSION_LENGTH;
 }
 
 function refuse(message: string): never {

@@ -15,7 +15,7 @@ export const FINAL_ERRORS = [
 ] as const;
 
 /** How Run stores tells its child execution what to do next. */
-export type ChildSignal = 'StoreError' | 'ShortWait' | 'StoreFailed' | 'LedgerUnavailable';
+type ChildSignal = 'StoreError' | 'ShortWait' | 'StoreFailed' | 'LedgerUnavailable';
 
 /** An error that the state machine matches by name. */
 export class WorkflowError extends Error {

@@ -8,7 +8,7 @@ import { MAP_LABEL, type Settings } from '../job/settings.ts';
 import { invoke, step } from './task-states.ts';
 
 /** What the states call. */
-export interface Parts {
+interface Parts {
   readonly settings: Settings;
   readonly control: IFunction;
   readonly select: IFunction;

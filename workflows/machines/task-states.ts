@@ -7,7 +7,7 @@ import { PAYLOAD_FORMAT } from '../job/settings.ts';
 import { parentRetries } from './retries.ts';
 
 /** A task state. The comment is for the reader of the graph in the AWS console. */
-export interface Step {
+interface Step {
   readonly name: string;
   readonly comment: string;
   /** Tells the function which of its tasks is meant. */

@@ -14,6 +14,11 @@ export interface Share {
   readonly buckets: number;
 }
 
+/** A share of the stores, and the function that divides them. */
+export interface PlacedShare extends Share {
+  readonly placement: Placement;
+}
+
 export const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
 
 const POSITIONS = 2 ** 32;

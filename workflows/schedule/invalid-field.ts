@@ -1,4 +1,4 @@
-import { showValue } from '../sources/store-id.ts';
+import { isScalar, showValue } from '../sources/store-id.ts';
 
 /** A field whose value cannot be used. The message names the field, the value and the remedy. */
 export class InvalidField extends Error {
@@ -11,6 +11,5 @@ export class InvalidField extends Error {
 
 /** A value as trimmed, lower-case text. What is neither text nor a number gives '', which no field accepts. */
 export function tidy(value: unknown): string {
-  const isText = typeof value === 'string' || typeof value === 'number' || typeof value === 'bigint';
-  return isText ? String(value).trim().toLowerCase() : '';
+  return isScalar(value) ? String(value).trim().toLowerCase() : '';
 }

@@ -1,13 +1,11 @@
-import { bucketOf, type Placement, type Share } from './buckets.ts';
+import { bucketOf, type PlacedShare, type Placement } from './buckets.ts';
 import { dateAt, startOfDate, timeOnDate, weekdayOf } from './local-time.ts';
 import { periodAt, type PeriodSpan } from './periods.ts';
 import { followsCalendar, isPlain, type Schedule } from './schedule.ts';
 import { DAY, roundUp, slotAt, slotLength, slotStart, type Cadence, type Slot } from './slots.ts';
 
-export { isPlain };
-
-// One rule places every store. Each of its periods has a window: the whole period, the named day, or the span of
-// `at`. Of the slots that start in the window, the store's position picks one. If none does, it gets the next slot.
+// One rule places every store. Each of its periods has a span in which it may run: the whole period, the named day, or
+// the hours of `at`. Of the slots that start in that span, the store's ID picks one. If none does, it gets the next slot.
 // With `onlyOn`, some periods have no slot at all.
 
 /** All that decides a store's slots, besides the store itself. */
@@ -19,7 +17,7 @@ export interface Placing {
   readonly periods: 'latest' | 'each';
 }
 
-export interface PlacedStore {
+interface PlacedStore {
   readonly id: string;
   readonly schedule?: Schedule | undefined;
 }
@@ -31,8 +29,7 @@ export interface Visit {
 }
 
 /** Which of a schedule's stores a slot visits, and for which period. */
-export interface DueShare extends Share {
-  readonly placement: Placement;
+export interface DueShare extends PlacedShare {
   readonly period: PeriodSpan;
 }
 
@@ -48,34 +45,34 @@ interface PeriodSlots {
 type VisitedPeriod = PeriodSlots & { readonly next: number };
 
 /** The store's latest slot that starts no later than `time`. */
-export function latestVisit(store: PlacedStore, time: number, context: Placing): Visit {
-  const { period, start } = latestStart(store, time, context);
-  return { slot: slotAt(start, context.cadence), period };
+export function latestVisit(store: PlacedStore, time: number, placing: Placing): Visit {
+  const { period, start } = latestStart(store, time, placing);
+  return { slot: slotAt(start, placing.cadence), period };
 }
 
 /** The store's first slot that starts after `time`. */
-export function nextVisit(store: PlacedStore, time: number, context: Placing): Visit {
-  return visitOfPeriod(store, latestStart(store, time, context).next, context);
+export function nextVisit(store: PlacedStore, time: number, placing: Placing): Visit {
+  return visitOfPeriod(store, latestStart(store, time, placing).next, placing);
 }
 
 /**
  * The store's slot for its period that holds `time`. It may start before or after that time. Someone may ask by name
  * for a period that `onlyOn` leaves out, so such a period gets the slot that it would otherwise have had.
  */
-export function visitOfPeriod(store: PlacedStore, time: number, context: Placing): Visit {
-  const { period, start } = startFor(store, time, context);
-  if (time < period.end) return { slot: slotAt(start, context.cadence), period };
-  const { onlyOn: _, ...schedule } = store.schedule ?? context.schedule;
-  return visitOfPeriod({ id: store.id, schedule }, time, context);
+export function visitOfPeriod(store: PlacedStore, time: number, placing: Placing): Visit {
+  const { period, start } = startFor(store, time, placing);
+  if (time < period.end) return { slot: slotAt(start, placing.cadence), period };
+  const { onlyOn: _, ...schedule } = store.schedule ?? placing.schedule;
+  return visitOfPeriod({ id: store.id, schedule }, time, placing);
 }
 
 /** The share of a schedule's stores that the slot visits, if it visits any. */
-export function dueShare(schedule: Schedule, slot: Slot, context: Placing): DueShare | undefined {
+export function dueShare(schedule: Schedule, slot: Slot, placing: Placing): DueShare | undefined {
   const time = slotStart(slot);
-  let slots = slotsOfPeriodAt(schedule, time, context);
-  while (slots.first > time) slots = slotsOfPeriodAt(schedule, slots.period.start - 1, context);
+  let slots = slotsOfPeriodAt(schedule, time, placing);
+  while (slots.first > time) slots = slotsOfPeriodAt(schedule, slots.period.start - 1, placing);
   const { period, first, count, placement } = slots;
-  const bucket = (time - first) / slotLength(context.cadence);
+  const bucket = (time - first) / slotLength(placing.cadence);
   return bucket < count ? { bucket, buckets: count, placement, period } : undefined;
 }
 
@@ -83,35 +80,32 @@ export function dueShare(schedule: Schedule, slot: Slot, context: Placing): DueS
 type SlotStart = Pick<VisitedPeriod, 'period' | 'next'> & { readonly start: number };
 
 /** A period's slot never comes before its start, but may come after its end, so the search goes backwards. */
-function latestStart(store: PlacedStore, time: number, context: Placing): SlotStart {
-  let found = startFor(store, time, context);
-  while (found.start > time) found = startFor(store, found.period.start - 1, context);
+function latestStart(store: PlacedStore, time: number, placing: Placing): SlotStart {
+  let found = startFor(store, time, placing);
+  while (found.start > time) found = startFor(store, found.period.start - 1, placing);
   return found;
 }
 
 /** Of the store's periods that have a slot, the last to have begun by `time`. */
-function startFor(store: PlacedStore, time: number, context: Placing): SlotStart {
-  const { period, next, first, count, placement } = slotsOfPeriodAt(
-    store.schedule ?? context.schedule,
-    time,
-    context,
-  );
+function startFor(store: PlacedStore, time: number, placing: Placing): SlotStart {
+  const schedule = store.schedule ?? placing.schedule;
+  const { period, next, first, count, placement } = slotsOfPeriodAt(schedule, time, placing);
   const bucket = count === 1 ? 0 : bucketOf(store.id, count, placement);
-  return { period, next, start: first + bucket * slotLength(context.cadence) };
+  return { period, next, start: first + bucket * slotLength(placing.cadence) };
 }
 
 /** The last few answers for each schedule, since a million stores may ask about the same periods. */
-const recent = new WeakMap<Schedule, { context: Placing; slots: VisitedPeriod }[]>();
+const recent = new WeakMap<Schedule, { placing: Placing; slots: VisitedPeriod }[]>();
 const RECENT_PERIODS = 8;
 
-function slotsOfPeriodAt(schedule: Schedule, time: number, context: Placing): VisitedPeriod {
+function slotsOfPeriodAt(schedule: Schedule, time: number, placing: Placing): VisitedPeriod {
   const known = recent.get(schedule) ?? [];
   const hit = known.find(
-    (each) => each.slots.period.start <= time && time < each.slots.next && placesAlike(each.context, context),
+    (each) => each.slots.period.start <= time && time < each.slots.next && placesAlike(each.placing, placing),
   );
   if (hit) return hit.slots;
-  const slots = lastVisited(schedule, time, context);
-  recent.set(schedule, [{ context, slots }, ...known].slice(0, RECENT_PERIODS));
+  const slots = lastVisited(schedule, time, placing);
+  recent.set(schedule, [{ placing, slots }, ...known].slice(0, RECENT_PERIODS));
   return slots;
 }
 
@@ -120,12 +114,13 @@ function placesAlike(a: Placing, b: Placing): boolean {
   return sameGrid && a.placement === b.placement && a.periods === b.periods;
 }
 
-function lastVisited(schedule: Schedule, time: number, context: Placing): VisitedPeriod {
-  let slots = workOutSlots(schedule, time, context);
+/** The last period with slots to have begun by `time`. The loops step over the periods that `onlyOn` leaves out. */
+function lastVisited(schedule: Schedule, time: number, placing: Placing): VisitedPeriod {
+  let slots = workOutSlots(schedule, time, placing);
   let next = slots.period.end;
-  while (slots.count === 0) slots = workOutSlots(schedule, slots.period.start - 1, context);
+  while (slots.count === 0) slots = workOutSlots(schedule, slots.period.start - 1, placing);
   if (!schedule.onlyOn) return { ...slots, next };
-  for (let later; (later = workOutSlots(schedule, next, context)).count === 0;) next = later.period.end;
+  for (let later; (later = workOutSlots(schedule, next, placing)).count === 0;) next = later.period.end;
   return { ...slots, next };
 }
 
@@ -137,11 +132,11 @@ function workOutSlots(
   const visits = periods === 'each' ? atLeastDaily(schedule) : schedule;
   const period = periodAt(visits, time);
   const length = slotLength(cadence);
-  const window = windowOf(visits, period);
-  const first = roundUp(window?.[0] ?? period.start, length);
+  const span = runSpanOf(visits, period);
+  const first = roundUp(span?.[0] ?? period.start, length);
   // A day's slot may come just after its midnight, but a period of hours must not spill into a day that is left out.
   const fewest = visits.onlyOn && !followsCalendar(visits.every) ? 0 : 1;
-  const count = window ? Math.max(fewest, Math.ceil((window[1] - first) / length)) : 0;
+  const count = span ? Math.max(fewest, Math.ceil((span[1] - first) / length)) : 0;
   const onGrid = visits === schedule && isPlain(schedule, cadence);
   return { period, first, count, placement: onGrid ? placement : 'hash' };
 }
@@ -152,8 +147,8 @@ function atLeastDaily(schedule: Schedule): Schedule {
   return every !== 'month' && every <= DAY ? schedule : { every: DAY, timeZone, ...(at && { at }) };
 }
 
-/** The times between which the period's stores run, if they do. A single time of day is a window of no length. */
-function windowOf(schedule: Schedule, period: PeriodSpan): [number, number] | undefined {
+/** The times between which the period's stores run, if they do. A single time of day is a span of no length. */
+function runSpanOf(schedule: Schedule, period: PeriodSpan): [number, number] | undefined {
   const { every, timeZone, dayOfWeek, anchor, at, onlyOn } = schedule;
   const namesDay = every === 'month' || (followsCalendar(every) && (dayOfWeek ?? anchor) !== undefined);
   if (!at && !namesDay && !onlyOn) return [period.start, period.end];
@@ -169,6 +164,6 @@ function windowOf(schedule: Schedule, period: PeriodSpan): [number, number] | un
   const from = timeOnDate(date, at.from, timeZone);
   if (at.to === undefined) return [from, from];
   const to = timeOnDate(at.to > at.from ? date : date + DAY, at.to, timeZone);
-  // An end that the clocks skip moves forward, and must not reach into the next day's window.
+  // An end that the clocks skip moves forward, and must not reach into the next day's span.
   return [from, Math.min(to, timeOnDate(date + DAY, at.from, timeZone))];
 }

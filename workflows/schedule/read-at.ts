@@ -28,11 +28,8 @@ export function readAt(value: unknown): TimeOfDay {
     if (to === undefined) return { from };
     if (to <= MINUTES_IN_DAY && to !== from) return { from, to: to || MINUTES_IN_DAY };
   }
-  throw new InvalidField(
-    'at',
-    value,
-    cronAdvice(value) ?? "Use a local time such as '08:00', or a span such as '22:00-04:00'.",
-  );
+  const remedy = cronAdvice(value) ?? "Use a local time such as '08:00', or a span such as '22:00-04:00'.";
+  throw new InvalidField('at', value, remedy);
 }
 
 /** Reads 8, 8:00, 08:00:00, 8p or 8:00 p.m. as minutes after midnight, and anything else as NaN. */

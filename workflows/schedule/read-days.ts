@@ -4,7 +4,7 @@ import { InvalidField, tidy } from './invalid-field.ts';
 import { dateAt, dateText, type CalendarDate } from './local-time.ts';
 import { WEEKDAYS } from './schedule.ts';
 import { DAY } from './slots.ts';
-import { parseTimeRange } from './time.ts';
+import { parseTimeRange, type TimeRange } from './time.ts';
 
 export function readDayOfWeek(value: unknown): number {
   const day = weekdayNamed(tidy(value));
@@ -26,11 +26,8 @@ function weekdayNamed(text: string): number {
 export function readDayOfMonth(value: unknown): number {
   const day = /^\d+(\.0*)?$/.test(tidy(value)) ? Number(value) : 0;
   if (day >= 1 && day <= 31) return day;
-  throw new InvalidField(
-    'dayOfMonth',
-    value,
-    'Use a whole number from 1 to 31. A shorter month uses its last day.',
-  );
+  const remedy = 'Use a whole number from 1 to 31. A shorter month uses its last day.';
+  throw new InvalidField('dayOfMonth', value, remedy);
 }
 
 /** Reads a list of days, or text such as `weekdays`, `mon-fri` or `mon, thu`, and gives their numbers in order. */
@@ -75,7 +72,7 @@ export function readAnchor(value: unknown, timeZone: string): CalendarDate {
   return date;
 }
 
-function timesOf(value: unknown): { first: number; last: number } {
+function timesOf(value: unknown): TimeRange {
   if (types.isDate(value)) return { first: value.getTime(), last: value.getTime() };
   try {
     return parseTimeRange(tidy(value), 'anchor');

@@ -15,8 +15,6 @@ import {
 } from './schedule.ts';
 import { DAY } from './slots.ts';
 
-export { InvalidField };
-
 export const SCHEDULE_FIELDS = [
   'every',
   'timeZone',
@@ -30,6 +28,10 @@ export const SCHEDULE_FIELDS = [
 /** A schedule as a user or a database gives it, not yet checked. */
 export type ScheduleFields = { readonly [Field in (typeof SCHEDULE_FIELDS)[number]]?: unknown };
 
+export function isScheduleField(name: string): boolean {
+  return SCHEDULE_FIELDS.some((field) => field === name);
+}
+
 /** Whether a field has no value, which a database may express as null or as empty text. */
 export function isBlank(value: unknown): boolean {
   return value === undefined || value === null || (typeof value === 'string' && value.trim() === '');
@@ -37,11 +39,10 @@ export function isBlank(value: unknown): boolean {
 
 type PeriodField = Exclude<keyof ScheduleFields, 'every' | 'timeZone'>;
 
-/** The periods that can use each field, and the remedy when there is none. */
-const USES: Record<
-  PeriodField,
-  { readonly by: (every: Schedule['every']) => boolean; readonly remedy: string }
-> = {
+/** The periods that can use a field, and the remedy when it is given for another. */
+type Use = { readonly by: (every: Schedule['every']) => boolean; readonly remedy: string };
+
+const USES: Record<PeriodField, Use> = {
   dayOfWeek: { by: (every) => every !== 'month' && every % WEEK === 0, remedy: "Set every: 'week'" },
   dayOfMonth: { by: (every) => every === 'month', remedy: "Set every: 'month'" },
   at: { by: followsCalendar, remedy: 'Only periods of whole days follow a local clock. Change every' },
@@ -80,14 +81,20 @@ export function readSchedule(fields: ScheduleFields, base: Schedule): Schedule {
   // The anchor of a week or a month only names its day, so a store's own day takes the place of the job's anchor.
   const anchor = ownAnchor ?? (ownDay && isWeekOrMonth(length) ? undefined : inherited('anchor'));
   const jobsDay = ownAnchor === undefined ? (inherited('dayOfWeek') ?? inherited('dayOfMonth')) : undefined;
-  if (anchor === undefined) checkNeedsNoAnchor(fields, length, base);
-  else if (ownDay) checkAgrees(fields, length, ownDay, anchor);
+  if (anchor === undefined && needsAnchor(length, base)) {
+    const remedy =
+      "That does not say when a period starts. Add anchor, a date on which one does, such as '2027-01-04'.";
+    throw new InvalidField('every', fields.every, remedy);
+  }
+  if (anchor !== undefined && ownDay) checkAgrees(fields, every === 'month', ownDay, anchor);
   const day = ownDay ?? jobsDay ?? (anchor === undefined ? undefined : dayOf(anchor, length));
 
   const at = own('at', readAt) ?? inherited('at');
   const onlyOn = own('onlyOn', readOnlyOn) ?? inherited('onlyOn');
+  // This runs for each store whose anchor is an instant, and Node 20 is slow with an object that begins with a spread.
   return {
-    ...length,
+    every,
+    ...(months && { months }),
     timeZone,
     ...(USES.dayOfWeek.by(every) && day && { dayOfWeek: day }),
     ...(every === 'month' && { dayOfMonth: day ?? 1 }),
@@ -99,7 +106,7 @@ export function readSchedule(fields: ScheduleFields, base: Schedule): Schedule {
 
 /** Refuses a field that the period cannot use. Whoever gave it expects other runs than there would be. */
 export function refuseUnused(fields: ScheduleFields, length: PeriodLength): void {
-  for (const [field, { by, remedy }] of Object.entries(USES) as [PeriodField, (typeof USES)[PeriodField]][]) {
+  for (const [field, { by, remedy }] of Object.entries(USES) as [PeriodField, Use][]) {
     // A table that allows no null writes "no day" as 0, which asks for nothing.
     const isNone = field === 'dayOfMonth' && tidy(fields[field]) === '0';
     if (by(length.every) || !isGiven(fields, field) || isNone) continue;
@@ -116,28 +123,11 @@ function dayOf(date: CalendarDate, { every }: PeriodLength): number {
 }
 
 /** A job whose `every` is a `Duration` is counted from a fixed Monday, and so is a store that repeats its length. */
-function checkNeedsNoAnchor(
-  fields: ScheduleFields,
-  { every, months = 1 }: PeriodLength,
-  base: Schedule,
-): void {
-  if (every === 'month' ? 12 % months === 0 : DAY % every === 0 || every === WEEK || every === base.every) {
-    return;
-  }
-  throw new InvalidField(
-    'every',
-    fields.every,
-    "That does not say when a period starts. Add anchor, a date on which one does, such as '2027-01-04'.",
-  );
+function needsAnchor({ every, months = 1 }: PeriodLength, base: Schedule): boolean {
+  return every === 'month' ? 12 % months !== 0 : DAY % every !== 0 && every !== WEEK && every !== base.every;
 }
 
-function checkAgrees(
-  fields: ScheduleFields,
-  { every }: PeriodLength,
-  day: number,
-  anchor: CalendarDate,
-): void {
-  const isMonthly = every === 'month';
+function checkAgrees(fields: ScheduleFields, isMonthly: boolean, day: number, anchor: CalendarDate): void {
   if (isMonthly ? dateInMonth(monthOf(anchor), day) === anchor : weekdayOf(anchor) === day) return;
   const field = isMonthly ? 'dayOfMonth' : 'dayOfWeek';
   const weekday = isMonthly ? '' : `, a ${WEEKDAYS[weekdayOf(anchor) - 1]}`;

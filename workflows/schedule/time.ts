@@ -23,7 +23,7 @@ export function parseTime(text: string, label: string): number {
 export function parseTimeRange(text: string, label: string): TimeRange {
   const refusal = (problem: string): Error =>
     new WorkflowError('InvalidInput', `${label} is ${JSON.stringify(text.slice(0, 80))}, ${problem}`);
-  const tidy = text
+  const iso = text
     .trim()
     .toUpperCase()
     .replace(/\s*(UTC|GMT)$/, 'Z')
@@ -31,21 +31,21 @@ export function parseTimeRange(text: string, label: string): TimeRange {
     .replace(/\s+(?=[+-])/, '')
     .replace(/\s+/, 'T')
     .replace(/T(?=\d:)/, 'T0');
-  const time = DateTime.fromISO(tidy, { zone: 'utc' });
+  const time = DateTime.fromISO(iso, { zone: 'utc' });
   // ISO 8601 also allows "0700" and "2027", which could each be a year or a time of day.
-  if (!time.isValid || !/^\d{4}-\d\d-\d\d/.test(tidy)) {
+  if (!time.isValid || !/^\d{4}-\d\d-\d\d/.test(iso)) {
     throw refusal(
       'which is not a clear time. ' +
         'Write a real date as year-month-day, such as 2027-01-02, 2027-01-02T07:00 (UTC) or 2027-01-02T07:00+01:00.',
     );
   }
   // Luxon takes any two digits for an offset's hours and minutes.
-  const [, hours = 0, minutes = 0] = /T.*[+-](\d\d):?(\d\d)?/.exec(tidy) ?? [];
+  const [, hours = 0, minutes = 0] = /T.*[+-](\d\d):?(\d\d)?/.exec(iso) ?? [];
   if (Number(minutes) > 59 || Number(hours) * 60 + Number(minutes) > MAX_OFFSET_MINUTES) {
     throw refusal(
       'but no time zone has that offset. Give one of up to 14 hours, such as +01:00 or -05:30, or none for UTC.',
     );
   }
   const first = time.toMillis();
-  return { first, last: tidy.includes('T') ? first : first + DAY - 1 };
+  return { first, last: iso.includes('T') ? first : first + DAY - 1 };
 }

@@ -10,6 +10,7 @@ export function redactText(text: string, kind: TextKind): string {
   const spans = findThroughEscapes(text, (layer) =>
     findKnownSecrets(layer, kind).concat(findSecretForms(layer, kind)),
   );
+  if (spans.length === 0) return text;
   let shown = '';
   let copiedTo = 0;
   for (const [start, end] of spans.toSorted(([a], [b]) => a - b)) {

@@ -69,7 +69,13 @@ const LONG_TOKEN = new RegExp(`^${TOKEN_CHARACTER}{16,}$`);
 
 /** Finds what is a secret by its form alone, though Daywheel was never told its value. */
 export function findSecretForms(text: string, kind: TextKind): Span[] {
-  return findUrlPasswords(text).concat(FORMS[kind].flatMap((form) => findForm(text, form)));
+  const spans = findUrlPasswords(text);
+  for (const form of FORMS[kind]) {
+    // Nearly all text has no match, and `search` finds that out without copying the pattern as `matchAll` does.
+    if (text.search(form) === -1) continue;
+    for (const { indices } of text.matchAll(form)) spans.push(indices!.groups?.secret ?? indices![0]!);
+  }
+  return spans;
 }
 
 /** Whether the name of an object's field says that its value is a credential. */
@@ -90,6 +96,7 @@ export function hasPassword(text: string): boolean {
 /** A URL's password runs to the last `@`, since people leave `@` and `/` unescaped in it. */
 export function findUrlPasswords(text: string): Span[] {
   const spans: Span[] = [];
+  if (!text.includes('://')) return spans;
   for (const { 0: url, index } of text.matchAll(/:\/\/[^\s"]*/g)) {
     // Digits that are followed by a path are a port.
     const user = /:\/\/[^:/@[]*:(?!\d{1,5}[/?#])/.exec(url);
@@ -99,10 +106,4 @@ export function findUrlPasswords(text: string): Span[] {
     if (start < end) spans.push([index + start, index + end]);
   }
   return spans;
-}
-
-function findForm(text: string, form: RegExp): Span[] {
-  // Nearly all text has no match, and `search` finds that out without copying the pattern as `matchAll` does.
-  if (text.search(form) === -1) return [];
-  return Array.from(text.matchAll(form), ({ indices }) => indices!.groups?.secret ?? indices![0]!);
 }

@@ -12,12 +12,16 @@ export class SecretSet {
   /** Many tokens start alike and are equally long, so one look-up in `secrets` serves them all. */
   private readonly lengthsByStart = new Map<string, number[]>();
 
+  /** Most places in a text are ruled out by their character, which is quicker than cutting a string there. */
+  private readonly firstCharacters = new Set<number>();
+
   add(value: string): void {
     if (value.length < MIN_SECRET_LENGTH || this.secrets.has(value)) return;
     // A string that was cut from a longer one keeps all of that in memory, unless it is copied.
     const secret = Buffer.from(value, 'utf16le').toString('utf16le');
     this.secrets.add(secret);
     this.characters += secret.length;
+    this.firstCharacters.add(secret.charCodeAt(0));
     const start = secret.slice(0, MIN_SECRET_LENGTH);
     const lengths = this.lengthsByStart.get(start) ?? [];
     if (!lengths.includes(secret.length)) this.lengthsByStart.set(start, [...lengths, secret.length]);
@@ -32,6 +36,7 @@ export class SecretSet {
     const spans: Span[] = [];
     if (this.secrets.size === 0) return spans;
     for (let at = 0; at + MIN_SECRET_LENGTH <= text.length; at++) {
+      if (!this.firstCharacters.has(text.charCodeAt(at))) continue;
       const lengths = this.lengthsByStart.get(text.slice(at, at + MIN_SECRET_LENGTH));
       if (!lengths) continue;
       for (const length of lengths) {

@@ -1,17 +1,22 @@
 import { types } from 'node:util';
 import { dateText, startOfDate } from '../schedule/local-time.ts';
 import { periodAt } from '../schedule/periods.ts';
-import { InvalidField, isBlank } from '../schedule/schedule-fields.ts';
+import { InvalidField } from '../schedule/invalid-field.ts';
+import { isBlank } from '../schedule/schedule-fields.ts';
 import type { Schedule } from '../schedule/schedule.ts';
 import { DAY, formatTime } from '../schedule/slots.ts';
 import { parseTimeRange } from '../schedule/time.ts';
+
+const BOUNDS = ['activeFrom', 'activeUntil'] as const;
+
+type Bound = (typeof BOUNDS)[number];
 
 /** A store's lifetime as its source gives it, in epoch milliseconds. `activeUntil` is not part of it. */
 export interface GivenLifetime {
   activeFrom?: number;
   activeUntil?: number;
   /** What each bound would be if it came from a date column. It is set for a `Date` at exactly 00:00 UTC, outside UTC. */
-  asDates?: { readonly activeFrom?: number | undefined; readonly activeUntil?: number | undefined };
+  asDates?: { readonly [Field in Bound]?: number };
 }
 
 /** Apps write "never" and "always" as dates that no calendar reaches, so every time is kept between these two. */
@@ -20,34 +25,30 @@ const NEVER = Date.UTC(9000, 0);
 
 /** @throws InvalidField for a value that is no time, or a missing `activeFrom` that the job needs. */
 export function readLifetime(
-  { activeFrom, activeUntil }: { readonly activeFrom?: unknown; readonly activeUntil?: unknown },
+  fields: { readonly [Field in Bound]?: unknown },
   timeZone: string,
   periods: 'latest' | 'each',
 ): GivenLifetime {
-  if (isBlank(activeFrom) && periods === 'each') {
+  if (isBlank(fields.activeFrom) && periods === 'each') {
     const remedy =
       "With periods: 'each', give every store the time from which it owes, such as its creation.";
-    throw new InvalidField('activeFrom', activeFrom, remedy);
+    throw new InvalidField('activeFrom', fields.activeFrom, remedy);
   }
-  const until = isBlank(activeUntil) ? NEVER : readBound('activeUntil', activeUntil, timeZone);
-  const asDate = (field: 'activeFrom' | 'activeUntil', value: unknown): number | undefined => {
-    const time = types.isDate(value) ? value.getTime() : NaN;
-    const mayBeDate =
-      periods === 'each' && timeZone !== 'UTC' && time % DAY === 0 && ALWAYS < time && time < NEVER;
-    return mayBeDate ? readBound(field, dateText(time), timeZone) : undefined;
-  };
-  const asDates = {
-    activeFrom: asDate('activeFrom', activeFrom),
-    activeUntil: asDate('activeUntil', activeUntil),
-  };
-  return {
-    ...((asDates.activeFrom ?? asDates.activeUntil) !== undefined && { asDates }),
-    ...(!isBlank(activeFrom) && { activeFrom: readBound('activeFrom', activeFrom, timeZone) }),
-    ...(until < NEVER && { activeUntil: until }),
-  };
+  const lifetime: GivenLifetime = {};
+  for (const field of BOUNDS) {
+    const value = fields[field];
+    if (isBlank(value)) continue;
+    const time = readBound(field, value, timeZone);
+    if (field === 'activeFrom' || time < NEVER) lifetime[field] = time;
+    const mayBeDate = types.isDate(value) && time % DAY === 0 && ALWAYS < time && time < NEVER;
+    if (mayBeDate && periods === 'each' && timeZone !== 'UTC') {
+      lifetime.asDates = { ...lifetime.asDates, [field]: readBound(field, dateText(time), timeZone) };
+    }
+  }
+  return lifetime;
 }
 
-function readBound(field: 'activeFrom' | 'activeUntil', value: unknown, timeZone: string): number {
+function readBound(field: Bound, value: unknown, timeZone: string): number {
   const clamp = (time: number): number => Math.min(NEVER, Math.max(ALWAYS, time));
   if (value === 'infinity') return NEVER;
   if (value === '-infinity') return ALWAYS;
@@ -71,7 +72,7 @@ export function unclearBound(
   settledUntil: number,
   now: number,
 ): string | undefined {
-  for (const field of ['activeFrom', 'activeUntil'] as const) {
+  for (const field of BOUNDS) {
     const [instant, date] = [given[field], given.asDates?.[field]];
     if (instant === undefined || date === undefined || instant === date) continue;
     const [first, last] = [Math.min(instant, date), Math.max(instant, date)];

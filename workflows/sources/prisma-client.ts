@@ -15,24 +15,20 @@ interface ClientMembers extends RawQueryClient {
   };
 }
 
-function membersOf(client: RawQueryClient): ClientMembers {
-  return client;
-}
-
 /** The `provider` of the schema's `datasource`, such as `postgresql` or `sqlite`. */
-export function providerOf(client: RawQueryClient): string | undefined {
-  return textOr(membersOf(client)._activeProvider)?.replace(/^postgres$/, 'postgresql');
+export function providerOf(client: ClientMembers): string | undefined {
+  return textOr(client._activeProvider)?.replace(/^postgres$/, 'postgresql');
 }
 
 /** The client's driver adapter. A client that connects through Prisma's own engine has none. */
-export function adapterOf(client: RawQueryClient): { readonly schema: string | undefined } | undefined {
-  const adapter = membersOf(client)._engineConfig?.adapter;
+export function adapterOf(client: ClientMembers): { readonly schema: string | undefined } | undefined {
+  const adapter = client._engineConfig?.adapter;
   return adapter ? { schema: textOr(adapter.options?.schema) } : undefined;
 }
 
 /** The text of the client's `schema.prisma`, which alone has the fields' native types. */
-export function schemaTextOf(client: RawQueryClient): string {
-  return textOr(membersOf(client)._engineConfig?.inlineSchema) ?? '';
+export function schemaTextOf(client: ClientMembers): string {
+  return textOr(client._engineConfig?.inlineSchema) ?? '';
 }
 
 /** A deep mock of the client has a function for every member. */
@@ -45,13 +41,12 @@ const TRANSACTION_LIMITS = { maxWait: 60_000, timeout: 900_000 };
 
 /** Runs a query with one of PostgreSQL's settings changed for it alone. */
 export async function withSetting<Result>(
-  client: RawQueryClient,
+  client: ClientMembers,
   [name, value]: readonly [string, string],
   query: PromiseLike<Result>,
 ): Promise<Result> {
-  const members = membersOf(client);
   // A client that is already inside a transaction cannot open another.
-  if (!members.$transaction) return query;
+  if (!client.$transaction) return query;
   const setting = client.$queryRawUnsafe('SELECT set_config($1, $2, true)', name, value);
-  return (await members.$transaction([setting, query], TRANSACTION_LIMITS))[1] as Result;
+  return (await client.$transaction([setting, query], TRANSACTION_LIMITS))[1] as Result;
 }

@@ -1,23 +1,23 @@
 import { types } from 'node:util';
+import { DAY } from '../schedule/slots.ts';
 import { schemaTextOf, type RawQueryClient } from './prisma-client.ts';
 import type { Row } from './prisma-pages.ts';
+import { isObject } from './store-id.ts';
 
 // Prisma gives a date column, a time column and an instant all as a Date. Only its schema tells them apart.
-
-/** Writes a Date that came from a row as text that says what it is. Any other value stays as it is. */
-export type DateWriter = (value: unknown, row: Row) => unknown;
 
 /** A field's type, and its native type if it has one, as in `DateTime` and `Date`. */
 type Models = Map<string, Map<string, { type: string; native: string | undefined }>>;
 
 /**
+ * Returns a function that writes a row's Date as text, where the Date alone would not say what it is.
  * A function of the row usually returns one of the row's own Dates, as in `row.closedOn ?? row.plan.endsAt`.
  * The very same object is then found in the row, and so is its column. A Date that the function made has none.
  */
-export function dateWriter(client: RawQueryClient, model: string): DateWriter {
+export function dateWriter(client: RawQueryClient, model: string): (value: unknown, row: Row) => unknown {
   let models: Models | undefined;
   const textOf = (date: Date, row: unknown, name: string): string | undefined => {
-    if (typeof row !== 'object' || row === null) return undefined;
+    if (!isObject(row)) return undefined;
     for (const [field, { type, native }] of models!.get(name) ?? []) {
       if (type !== 'DateTime' && !models!.has(type)) continue;
       for (const value of [Reflect.get(row, field)].flat()) {
@@ -35,6 +35,8 @@ export function dateWriter(client: RawQueryClient, model: string): DateWriter {
 }
 
 function write(date: Date, native: string | undefined): string | undefined {
+  // Only at midnight UTC could an instant be taken for a date, and a Date is much quicker to read than text.
+  if (native !== 'Date' && native !== 'Time' && date.getTime() % DAY !== 0) return undefined;
   const text: string | null = date.toJSON();
   // A year of more than four digits only ever means "never", and a `timetz` has lost its offset on the way.
   if (!text || !/^\d{4}-/.test(text) || native === 'Timetz') return undefined;

@@ -1,4 +1,5 @@
 import { WorkflowError } from '../job/workflow-errors.ts';
+import { isObject, showValue } from './store-id.ts';
 
 /** What Prisma's errors may carry. A driver adapter's own error is under `meta`. */
 interface PrismaError {
@@ -33,8 +34,26 @@ const WRONG_QUERY_TEXT = /Code: `42[0-9A-Z]{3}`|SQLITE_ERROR: no such (table|col
 /** Prisma's codes for a value that the column's type cannot hold, and PostgreSQL's. */
 const WRONG_VALUE = ['P2007', 'P2020', 'P2023', '22003', '22021', '22P02'];
 
+/** The sources whose login the database has accepted in this process, and not refused since. */
+const accepted = new WeakSet<object>();
+
+/** Runs a source's queries. A wrong database, user or password fails the execution with no retry. */
+export async function withLogin(source: object, read: () => Promise<void>): Promise<void> {
+  try {
+    await read();
+    accepted.add(source);
+  } catch (error) {
+    // A password that worked has probably been rotated. That gets one retry, before which the secrets are read again.
+    if (!isWrongLogin(error) || accepted.delete(source)) throw error;
+    throw new WorkflowError(
+      'InvalidJob',
+      `The database refused the job's connection. Check the database, user and password in its URL. ${causeOf(error)}`,
+    );
+  }
+}
+
 /** Whether the database turned down the URL's database, user or password. */
-export function isWrongLogin(error: unknown): boolean {
+function isWrongLogin(error: unknown): boolean {
   if (!read(error).name?.startsWith('PrismaClient')) return false;
   return hasCode(error, WRONG_LOGIN) || WRONG_MYSQL_LOGIN.test(causeOf(error));
 }
@@ -67,8 +86,20 @@ export function refuse(message: string): never {
 
 /** The compiler misses a misspelt option in JavaScript, and all rows would silently be selected. */
 export function checkOptions(options: object, known: readonly string[]): void {
-  const stray = Object.keys(options).find((option) => !known.includes(option));
-  if (stray) refuse(`${stray} is not an option. Use any of ${known.join(', ')}.`);
+  const unknown = Object.keys(options).find((option) => !known.includes(option));
+  if (unknown) refuse(`${unknown} is not an option. Use any of ${known.join(', ')}.`);
+}
+
+/**
+ * Rows that share an ID are one store. Whoever names the ID may mean just that, as with a table of sessions.
+ * But where `id` is only the default, it may be half of a compound key, and a store would silently never run.
+ * @param example How this form of `prismaStores` makes an ID of two columns.
+ */
+export function refuseSharedId(table: string, id: unknown, example: string): never {
+  return refuse(
+    `several rows of ${table} have the id ${showValue(id)}, and only one of them would run. Give an id that is ` +
+      `unique, as in id: ${example}. If those rows are one store, say so with id: 'id'.`,
+  );
 }
 
 function hasCode(error: unknown, codes: readonly string[]): boolean {
@@ -78,5 +109,5 @@ function hasCode(error: unknown, codes: readonly string[]): boolean {
 }
 
 function read(error: unknown): PrismaError {
-  return typeof error === 'object' && error !== null ? error : {};
+  return isObject(error) ? error : {};
 }

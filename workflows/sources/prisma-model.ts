@@ -1,8 +1,17 @@
 import { inspect } from 'node:util';
+import { isScheduleField, SCHEDULE_FIELDS } from '../schedule/schedule-fields.ts';
+import type { Period } from '../schedule/slots.ts';
+import { redactText } from '../secrets/redact-text.ts';
 import { providerOf } from './prisma-client.ts';
 import { dateWriter } from './prisma-dates.ts';
-import { causeOf, checkOptions, isWrongQuery, isWrongValue, refuse } from './prisma-errors.ts';
-import { isMock, rowsOfMock } from './prisma-mock.ts';
+import {
+  causeOf,
+  checkOptions,
+  isWrongQuery,
+  isWrongValue,
+  refuse,
+  refuseSharedId,
+} from './prisma-errors.ts';
 import type { PrismaModel } from './prisma-model-options.ts';
 import {
   findManyInUtc,
@@ -13,11 +22,8 @@ import {
   type Row,
 } from './prisma-pages.ts';
 import { checkRowSecurity } from './row-security.ts';
-import { refuseSharedId } from './shared-ids.ts';
-import { SCHEDULE_FIELDS } from '../schedule/schedule-fields.ts';
-import { redactText } from '../secrets/redact-text.ts';
-import type { Period } from '../schedule/slots.ts';
 import { PROBLEM, STORE_FIELDS, type StoreFields } from './store-entry.ts';
+import { isObject } from './store-id.ts';
 import type { StoreQuery, StoreSource } from './store-source.ts';
 
 const FIELDS = ['id', ...STORE_FIELDS] as const;
@@ -95,13 +101,24 @@ export function modelStores(prismaModel: PrismaModel, options: Options): StoreSo
   return {
     readsPeriod,
     query: async (query, period) => read(query, period),
-    index: () => undefined,
     advice: (stores) =>
       isPostgres && stores >= SQL_FORM_PAYS_FROM
         ? `Each slot reads all ${stores.toLocaleString('en-US')} stores from ${model.$name}. With the SQL form, ` +
           "prismaStores(prisma, { table }), only the slot's own would leave PostgreSQL."
         : undefined,
   };
+}
+
+/** A test's mock has `findMany`, but not the name and fields of a generated model. A deep mock has functions for those. */
+function isMock(model: Partial<ModelMembers>): boolean {
+  return typeof model.$name !== 'string' || typeof model.fields !== 'object';
+}
+
+/** A mock gives the same answer whatever it is asked, so it is asked once, for all of its rows. */
+async function rowsOfMock(model: ModelMembers, args: object): Promise<Row[]> {
+  const rows: unknown = await model.findMany(args);
+  if (Array.isArray(rows)) return rows;
+  return refuse("the model's findMany gave no list of rows. If it is a mock, make it resolve to one.");
 }
 
 type Reader = (row: Row) => unknown;
@@ -129,16 +146,13 @@ function readerOf(model: ModelMembers, field: Field, source: unknown): Reader {
   return (row) => write(read(row), row);
 }
 
-function checkField(model: ModelMembers, field: Field, source: unknown): void {
-  if (typeof source !== 'string' || !Object.keys(model.fields).includes(source)) {
-    refuse(
-      `${field} is ${inspect(source)}, but ${model.$name} has no such field. Give one of ` +
-        `${Object.keys(model.fields).join(', ')}, or a function of the row.` +
-        (SCHEDULE_FIELDS.some((each) => each === field)
-          ? ' A schedule that all stores share belongs on StoreJob.'
-          : ''),
-    );
-  }
+function checkField({ fields, $name }: ModelMembers, field: Field, source: unknown): void {
+  if (typeof source === 'string' && Object.keys(fields).includes(source)) return;
+  refuse(
+    `${field} is ${inspect(source)}, but ${$name} has no such field. Give one of ` +
+      `${Object.keys(fields).join(', ')}, or a function of the row.` +
+      (isScheduleField(field) ? ' A schedule that all stores share belongs on StoreJob.' : ''),
+  );
 }
 
 /** The field to page by when the ID is a function. It need not be unique, but a model's key usually comes first. */
@@ -153,8 +167,9 @@ function anyKeyOf({ fields, $name }: ModelMembers): string {
 async function filterFor(where: unknown, context: { period: Period } | undefined): Promise<Row> {
   if (where === undefined) return {};
   const filter: unknown = typeof where === 'function' ? await where(context) : where;
-  const isObject = typeof filter === 'object' && filter !== null && !Array.isArray(filter);
-  if (isObject && !('strings' in filter && 'sql' in filter)) return filter as Row;
+  if (isObject(filter) && !Array.isArray(filter) && !('strings' in filter && 'sql' in filter)) {
+    return filter as Row;
+  }
   return refuse(
     'where must be an object as findMany takes it, such as { active: true }, or a function that returns one. ' +
       'Prisma.sql belongs to the SQL form, prismaStores(prisma, { table }).',

@@ -26,7 +26,7 @@ export function prismaStores(source: PrismaModel | RawQueryClient, options: obje
   // A test's mock often has only the models that `run` uses. Its job must load, so this fails only when it is asked.
   return {
     readsPeriod: false,
-    index: () => undefined,
+
     query: async () =>
       refuse(
         'the first argument must be a model, as in prismaStores(prisma.shop), or the Prisma client itself, ' +

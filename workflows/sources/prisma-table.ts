@@ -1,29 +1,20 @@
 import { inspect, types } from 'node:util';
 import type { Placement } from '../schedule/buckets.ts';
-import { adapterOf, providerOf, type RawQueryClient } from './prisma-client.ts';
-import { causeOf, checkOptions, isWrongQuery, refuse } from './prisma-errors.ts';
-import { checkRowSecurity } from './row-security.ts';
-import { refuseSharedId } from './shared-ids.ts';
-import type { ScheduleFields } from '../schedule/schedule-fields.ts';
+import { isScheduleField } from '../schedule/schedule-fields.ts';
 import type { Period } from '../schedule/slots.ts';
-import { STORE_FIELDS } from './store-entry.ts';
+import { adapterOf, providerOf, type RawQueryClient } from './prisma-client.ts';
+import { causeOf, checkOptions, isWrongQuery, refuse, refuseSharedId } from './prisma-errors.ts';
+import { checkRowSecurity } from './row-security.ts';
+import { STORE_FIELDS, type StoreField } from './store-entry.ts';
 import type { StoreQuery, StoreSource } from './store-source.ts';
 import {
-  distinctSchedules,
-  isStorable,
-  position,
+  positionSql,
   readBatches,
-  scheduleFieldsOf,
   sharedKey,
-  storesDue,
-  storesInShare,
-  storesWithIds,
-  storesWithLabel,
-  type Field,
+  statementFor,
   type SqlExpression,
   type SqlFragment,
   type StoreBatch,
-  type StoreTable,
 } from './store-sql.ts';
 
 /** A column's name, or an expression on the row as `Prisma.sql`. */
@@ -97,8 +88,6 @@ export interface PrismaStoresOptions {
   readonly activeUntil?: Column;
 }
 
-const OPTIONS: readonly string[] = ['table', 'id', 'schema', 'where', ...STORE_FIELDS];
-
 const SCHEMA_OF_TABLE = `SELECT nspname::text AS schema FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
   WHERE pg_class.oid = to_regclass($1::text)`;
 
@@ -112,11 +101,11 @@ export function tableStores(client: RawQueryClient, options: PrismaStoresOptions
         'Give a model instead, as in prismaStores(prisma.shop, { where: { active: true } }).',
     );
   }
-  checkOptions(options, OPTIONS);
+  checkOptions(options, ['table', 'id', 'schema', 'where', ...STORE_FIELDS]);
   const relation = (schema === undefined ? '' : `${quote(schema, 'schema')}.`) + quote(table, 'table');
   const key = keyOf(id);
   const fields = fieldsOf(options);
-  const [scheduleField] = scheduleFieldsOf({ fields });
+  const scheduleField = [...fields.keys()].find(isScheduleField);
   if (scheduleField && typeof where === 'function') {
     refuse(
       `where is a function of the period, but with ${scheduleField} each store has a period of its own. ` +
@@ -141,31 +130,6 @@ export function tableStores(client: RawQueryClient, options: PrismaStoresOptions
     );
   };
 
-  /** Gives undefined when no row can match. */
-  const statementFor = async (
-    stores: StoreTable,
-    query: StoreQuery,
-    placement: Placement,
-  ): Promise<SqlFragment | undefined> => {
-    if (query.kind === 'share') return storesInShare(stores, query.share, placement);
-    if (query.kind === 'ids') return storesWithIds(stores, query.ids);
-    if (query.kind === 'label') {
-      return fields.has('label') && isStorable(query.label)
-        ? storesWithLabel(stores, query.label)
-        : undefined;
-    }
-    if (!scheduleField) {
-      const share = query.shareOf({});
-      return share && storesInShare(stores, share, placement);
-    }
-    // TypeScript decides which schedules are due, so that the rule exists once and a bad zone cannot fail the SQL.
-    const due = (await ask<ScheduleFields>(distinctSchedules(stores))).flatMap((schedule) => {
-      const share = query.shareOf(schedule);
-      return share ? [{ fields: schedule, share }] : [];
-    });
-    return due.length > 0 ? storesDue(stores, due, placement) : undefined;
-  };
-
   return {
     readsPeriod: typeof where === 'function',
 
@@ -177,7 +141,7 @@ export function tableStores(client: RawQueryClient, options: PrismaStoresOptions
           const [shared] = await ask<{ id: string }>(sharedKey(stores));
           if (shared) refuseSharedId(relation, shared.id, `Prisma.sql\`"orgId" || '/' || id\``);
         }
-        const statement = await statementFor(stores, query, placement);
+        const statement = await statementFor(stores, query, placement, ask);
         const batches = statement ? await ask<StoreBatch>(statement) : [];
         if (batches.length > 0) return readBatches(stores, batches);
         if (provider === 'postgresql') {
@@ -202,7 +166,7 @@ export function tableStores(client: RawQueryClient, options: PrismaStoresOptions
       const name = quote(`${table.slice(0, 40)}_daywheel_idx`, 'table');
       // An index can include only columns.
       const include = typeof id === 'string' ? ` INCLUDE (${key})` : '';
-      return `CREATE INDEX CONCURRENTLY ${name} ON ${relation} ((${position(key)}))${include}${indexFilter(where)};`;
+      return `CREATE INDEX CONCURRENTLY ${name} ON ${relation} ((${positionSql(key)}))${include}${indexFilter(where)};`;
     },
   };
 }
@@ -235,8 +199,8 @@ function isExpression(column: Column): column is SqlExpression {
   return typeof column === 'object' && Array.isArray(column?.strings) && Array.isArray(column.values);
 }
 
-function fieldsOf(options: PrismaStoresOptions): Map<Field, SqlExpression> {
-  const fields = new Map<Field, SqlExpression>();
+function fieldsOf(options: PrismaStoresOptions): Map<StoreField, SqlExpression> {
+  const fields = new Map<StoreField, SqlExpression>();
   for (const field of STORE_FIELDS) {
     const column = options[field];
     if (column === undefined) continue;

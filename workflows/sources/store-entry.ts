@@ -1,7 +1,8 @@
-import { inspect } from 'node:util';
+import { inspect, types } from 'node:util';
+import { WorkflowError } from '../job/workflow-errors.ts';
+import { InvalidField } from '../schedule/invalid-field.ts';
 import type { Placing } from '../schedule/placement.ts';
 import {
-  InvalidField,
   readSchedule,
   refuseUnused,
   SCHEDULE_FIELDS,
@@ -10,8 +11,7 @@ import {
 import { describeSchedule, fitsSlots, scheduleToText, type Schedule } from '../schedule/schedule.ts';
 import { MINUTE, slotLength } from '../schedule/slots.ts';
 import { readLifetime, type GivenLifetime } from './lifetime.ts';
-import type { StoreId } from './store-id.ts';
-import { WorkflowError } from '../job/workflow-errors.ts';
+import { isScalar, type StoreId } from './store-id.ts';
 
 /** A store as a source may give it. A schedule field that is missing, null or empty takes the job's value. */
 export interface Store {
@@ -40,13 +40,13 @@ export interface Store {
 
 export const STORE_FIELDS = ['label', ...SCHEDULE_FIELDS, 'activeFrom', 'activeUntil'] as const;
 
+export type StoreField = (typeof STORE_FIELDS)[number];
+
 /** The key under which a source says why it could not read a store. No column of a user's row can have it. */
 export const PROBLEM = Symbol.for('daywheel.problem');
 
 /** What a source says about a store besides its ID, not yet checked. */
-export type StoreFields = { readonly [Field in (typeof STORE_FIELDS)[number]]?: unknown } & {
-  readonly [PROBLEM]?: string;
-};
+export type StoreFields = { readonly [Field in StoreField]?: unknown } & { readonly [PROBLEM]?: string };
 
 /** A store as Daywheel passes it around: checked, and plain JSON. Times are in epoch milliseconds. */
 export interface StoreEntry extends GivenLifetime {
@@ -59,18 +59,18 @@ export interface StoreEntry extends GivenLifetime {
 }
 
 /** A store's own schedule, or why it has none that can be used. With neither, or with a problem, the job's places it. */
-export type OwnSchedule = Readonly<Pick<StoreEntry, 'schedule' | 'problem'>>;
+type OwnSchedule = Readonly<Pick<StoreEntry, 'schedule' | 'problem'>>;
 
 export const MAX_LABEL_LENGTH = 120;
 
 const EACH_RUNS_ALL_DAYS = "periods is 'each', which runs every period and can leave no day out.";
 
+/** Anchors that are instants differ for every store, and keeping an answer for each would fill the Lambda's memory. */
+const MAX_REMEMBERED = 100_000;
+
 /** Returns a function that reads a store's schedule fields, and does the work once for each distinct set of values. */
-export function scheduleReader({
-  schedule: base,
-  cadence,
-  periods,
-}: Placing): (fields: ScheduleFields) => OwnSchedule {
+export function scheduleReader(placing: Placing): (fields: ScheduleFields) => OwnSchedule {
+  const { schedule: base, cadence, periods } = placing;
   if (periods === 'each' && base.onlyOn) {
     throw new WorkflowError('InvalidJob', `${EACH_RUNS_ALL_DAYS} Remove onlyOn from StoreJob.`);
   }
@@ -97,7 +97,11 @@ export function scheduleReader({
       return { problem: problemOf(error) };
     }
   };
-  return (fields) => remember(byValues, keyOf(fields), () => read(fields));
+  return (fields) => {
+    const key = keyOf(fields);
+    if (byValues.size >= MAX_REMEMBERED) return byValues.get(key) ?? read(fields);
+    return remember(byValues, key, () => read(fields));
+  };
 }
 
 /** Gives the map's value for the key, which `make` supplies the first time. */
@@ -110,20 +114,23 @@ function keyOf(fields: ScheduleFields): string {
   let key = 'every' in fields ? '+' : '-';
   for (const field of SCHEDULE_FIELDS) {
     const value = fields[field] ?? '';
-    key += typeof value === 'string' ? `"${value}\0` : `${inspect(value, { maxArrayLength: null })}\0`;
+    if (typeof value === 'string') key += `"${value}\0`;
+    else {
+      key += types.isDate(value) ? `@${value.getTime()}\0` : `${inspect(value, { maxArrayLength: null })}\0`;
+    }
   }
   return key;
 }
 
 /** Puts a store's entry together. A bad value becomes its `problem`, so that it holds up no other store. */
-export function readEntry(id: string, fields: StoreFields, own: OwnSchedule, context: Placing): StoreEntry {
+export function readEntry(id: string, fields: StoreFields, own: OwnSchedule, placing: Placing): StoreEntry {
   const entry: StoreEntry = { id, ...own };
   if (fields[PROBLEM]) entry.problem = fields[PROBLEM];
   const label = readLabel(fields.label);
   if (label) entry.label = label;
   try {
     checkSpelling(fields);
-    Object.assign(entry, readLifetime(fields, (own.schedule ?? context.schedule).timeZone, context.periods));
+    Object.assign(entry, readLifetime(fields, (own.schedule ?? placing.schedule).timeZone, placing.periods));
   } catch (error) {
     entry.problem ??= problemOf(error);
   }
@@ -132,7 +139,7 @@ export function readEntry(id: string, fields: StoreFields, own: OwnSchedule, con
 
 /** A label is only a name, so one that is not text is left out and fails nothing. */
 export function readLabel(value: unknown): string | undefined {
-  if (typeof value !== 'string' && typeof value !== 'number' && typeof value !== 'bigint') return undefined;
+  if (!isScalar(value)) return undefined;
   const text = String(value).trim().toWellFormed();
   if (text.length <= MAX_LABEL_LENGTH) return text || undefined;
   // Cutting by code points leaves no half of an emoji at the end.
@@ -153,11 +160,8 @@ const MISSPELLINGS = STORE_FIELDS.flatMap((field) =>
 function checkSpelling(fields: StoreFields): void {
   for (const { field, wrong } of MISSPELLINGS) {
     if (wrong in fields && !(field in fields)) {
-      throw new InvalidField(
-        wrong,
-        Reflect.get(fields, wrong),
-        `Daywheel reads it only under the name ${field}.`,
-      );
+      const remedy = `Daywheel reads it only under the name ${field}.`;
+      throw new InvalidField(wrong, Reflect.get(fields, wrong), remedy);
     }
   }
 }

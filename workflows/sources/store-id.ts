@@ -54,7 +54,12 @@ function shorten(text: string): string {
   return redactText(text, 'message').slice(0, MAX_SHOWN_LENGTH).toWellFormed();
 }
 
-function isObject(value: unknown): value is object {
+/** Whether the value is text or a number, as an ID or a label is. */
+export function isScalar(value: unknown): value is string | number | bigint {
+  return typeof value === 'string' || typeof value === 'number' || typeof value === 'bigint';
+}
+
+export function isObject(value: unknown): value is object {
   return typeof value === 'object' && value !== null;
 }
 
@@ -65,7 +70,7 @@ function problemWith(value: unknown, placement: Placement): string | undefined {
   if (typeof value === 'number' && !Number.isSafeInteger(value)) {
     return 'is not a safe integer, so digits may be lost. Return it as a string or a bigint.';
   }
-  if (typeof value !== 'string' && typeof value !== 'number' && typeof value !== 'bigint') {
+  if (!isScalar(value)) {
     return 'is not a string, integer or bigint. Return the IDs themselves, or entries such as { id: row.id }.';
   }
   const text = String(value);

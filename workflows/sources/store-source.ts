@@ -1,33 +1,28 @@
 import { inspect } from 'node:util';
-import { bucketOf, type Placement, type Share } from '../schedule/buckets.ts';
-import { withLogin } from './database-login.ts';
-import { periodAt, toPeriod, type PeriodSpan } from '../schedule/periods.ts';
+import { WorkflowError } from '../job/workflow-errors.ts';
+import { bucketOf, type PlacedShare, type Placement, type Share } from '../schedule/buckets.ts';
+import { gridPeriod, periodAt, toPeriod, type PeriodSpan } from '../schedule/periods.ts';
 import { dueShare, type DueShare, type Placing } from '../schedule/placement.ts';
 import type { ScheduleFields } from '../schedule/schedule-fields.ts';
-import { periodOf, slotStart, type Period, type Slot } from '../schedule/slots.ts';
+import type { Schedule } from '../schedule/schedule.ts';
+import { slotStart, type Period, type Slot } from '../schedule/slots.ts';
+import { withLogin } from './prisma-errors.ts';
 import {
   PROBLEM,
   readEntry,
   readLabel,
   remember,
   scheduleReader,
-  type OwnSchedule,
   type Store,
   type StoreEntry,
   type StoreFields,
 } from './store-entry.ts';
-import { readStoreId, spellingsOf, type RejectedId, type StoreId } from './store-id.ts';
-import { WorkflowError } from '../job/workflow-errors.ts';
+import { isObject, readStoreId, spellingsOf, type RejectedId, type StoreId } from './store-id.ts';
 
 type Stores = Iterable<StoreId | Store> | AsyncIterable<StoreId | Store>;
 
 /** Returns all stores that the job should run for in `period`, as IDs or entries. Daywheel picks out each slot's. */
 export type ListStores = (context: { readonly period: Period }) => Stores | PromiseLike<Stores>;
-
-/** A share of the stores, and the function that divides them. */
-export interface PlacedShare extends Share {
-  readonly placement: Placement;
-}
 
 /** Which stores a source is asked for. Its answer may hold others too, since Daywheel checks each one. */
 export type StoreQuery =
@@ -47,7 +42,7 @@ export interface StoreSource {
     placement: Placement,
   ): Promise<Iterable<unknown> | AsyncIterable<unknown>>;
   /** SQL that makes selection fast, if there is any. */
-  index(placement: Placement): string | undefined;
+  index?(placement: Placement): string | undefined;
   /** How a job with this many stores could select them faster, other than by an index. */
   advice?(stores: number): string | undefined;
 }
@@ -63,7 +58,7 @@ export interface Selected<Entry = StoreEntry> {
 }
 
 /** A store of a slot. It has a `period` only when that differs from the slot's own, and never under 'each'. */
-export type SlotStore = StoreEntry & { period?: PeriodSpan };
+type SlotStore = StoreEntry & { period?: PeriodSpan };
 
 /** Enough to show what is wrong, when a whole table has IDs of the wrong kind. */
 const MAX_REJECTED = 100;
@@ -72,38 +67,38 @@ const MAX_REJECTED = 100;
 export async function selectStores(
   job: HasStores,
   slot: Slot,
-  context: Placing,
+  placing: Placing,
 ): Promise<Selected<SlotStore>> {
-  const readOwn = scheduleReader(context);
-  const shares = new Map<OwnSchedule, DueShare | undefined>();
-  const shareOf = (own: OwnSchedule): DueShare | undefined =>
-    remember(shares, own, () => dueShare(own.schedule ?? context.schedule, slot, context));
-
-  const { id: gridId, start, end } = periodOf(slot);
-  const distinct = new Map<string, PeriodSpan | undefined>([[`${gridId} ${+start} ${+end}`, undefined]]);
-  const periods = new Map<PeriodSpan, PeriodSpan | undefined>();
-  const ownPeriod = (span: PeriodSpan): PeriodSpan | undefined =>
-    remember(periods, span, () => remember(distinct, `${span.id} ${span.start} ${span.end}`, () => span));
+  const readOwn = scheduleReader(placing);
+  // Stores with equal periods share one object, which saves memory and shows which have the slot's own.
+  const keyOf = ({ id, start, end }: PeriodSpan): string => `${id} ${start} ${end}`;
+  const slotPeriod = gridPeriod(slot);
+  const periods = new Map([[keyOf(slotPeriod), slotPeriod]]);
+  const shares = new Map<Schedule, DueShare | undefined>();
+  const shareOf = (schedule = placing.schedule): DueShare | undefined =>
+    remember(shares, schedule, () => {
+      const share = dueShare(schedule, slot, placing);
+      return share && { ...share, period: remember(periods, keyOf(share.period), () => share.period) };
+    });
 
   // A span that crosses midnight belongs to the date on which it starts, so the source is asked about that date.
-  const jobPeriod = shareOf({})?.period ?? periodAt(context.schedule, slotStart(slot));
-  const asked = context.periods === 'each' ? periodAt(context.schedule, slotStart(slot)) : jobPeriod;
-  const query: StoreQuery = { kind: 'due', shareOf: (fields) => shareOf(readOwn(fields)) };
-  return collect(job, query, asked, context, (id, fields) => {
+  const asked =
+    (placing.periods === 'latest' && shareOf()?.period) || periodAt(placing.schedule, slotStart(slot));
+  const query: StoreQuery = { kind: 'due', shareOf: (fields) => shareOf(readOwn(fields).schedule) };
+  return collect(job, query, asked, placing, (id, fields) => {
     const own = readOwn(fields);
-    const share = shareOf(own);
+    const share = shareOf(own.schedule);
     if (!share || bucketOf(id, share.buckets, share.placement) !== share.bucket) return undefined;
-    const store: SlotStore = readEntry(id, fields, own, context);
-    const period = context.periods === 'latest' && ownPeriod(share.period);
-    if (period) store.period = period;
+    const store: SlotStore = readEntry(id, fields, own, placing);
+    if (placing.periods === 'latest' && share.period !== slotPeriod) store.period = share.period;
     return store;
   });
 }
 
 /** One share, by hash, of all stores whatever their schedule. */
-export function listStores(job: HasStores, share: Share, time: number, context: Placing): Promise<Selected> {
+export function listStores(job: HasStores, share: Share, time: number, placing: Placing): Promise<Selected> {
   const query: StoreQuery = { kind: 'share', share: { ...share, placement: 'hash' } };
-  return search(job, query, time, context, (id) => bucketOf(id, share.buckets, 'hash') === share.bucket);
+  return search(job, query, time, placing, (id) => bucketOf(id, share.buckets, 'hash') === share.bucket);
 }
 
 /** Those of the IDs that the source still selects. */
@@ -111,11 +106,11 @@ export async function lookUpStores(
   job: HasStores,
   ids: readonly string[],
   time: number,
-  context: Placing,
+  placing: Placing,
 ): Promise<StoreEntry[]> {
   if (ids.length === 0) return [];
   const wanted = new Set(ids);
-  return (await search(job, { kind: 'ids', ids }, time, context, (id) => wanted.has(id))).stores;
+  return (await search(job, { kind: 'ids', ids }, time, placing, (id) => wanted.has(id))).stores;
 }
 
 /** The store whose ID someone typed, or else all that have it as their label, in any letter case. */
@@ -123,22 +118,22 @@ export async function findStores(
   job: HasStores,
   typed: string,
   time: number,
-  context: Placing,
+  placing: Placing,
 ): Promise<StoreEntry[]> {
   const spellings = spellingsOf(typed);
-  const found = await lookUpStores(job, spellings, time, context);
+  const found = await lookUpStores(job, spellings, time, placing);
   const [mostLiteral] = spellings.flatMap((spelling) => found.filter(({ id }) => id === spelling));
   if (mostLiteral) return [mostLiteral];
   const label = readLabel(typed);
   if (!label) return [];
   const hasLabel = (_id: string, fields: StoreFields): boolean =>
     readLabel(fields.label)?.toLowerCase() === label.toLowerCase();
-  return (await search(job, { kind: 'label', label }, time, context, hasLabel)).stores;
+  return (await search(job, { kind: 'label', label }, time, placing, hasLabel)).stores;
 }
 
 /** The SQL that would make the job's selection fast, if there is any. */
 export function indexSql({ stores }: HasStores, { placement }: Placing): string | undefined {
-  return typeof stores === 'function' ? undefined : stores.index(placement);
+  return typeof stores === 'function' ? undefined : stores.index?.(placement);
 }
 
 /** What `plan` says when the job has so many stores, in all, that the SQL form of `prismaStores` would pay. */
@@ -150,12 +145,12 @@ function search(
   job: HasStores,
   query: StoreQuery,
   time: number,
-  context: Placing,
+  placing: Placing,
   matches: (id: string, fields: StoreFields) => boolean,
 ): Promise<Selected> {
-  const readOwn = scheduleReader(context);
-  return collect(job, query, periodAt(context.schedule, time), context, (id, fields) =>
-    matches(id, fields) ? readEntry(id, fields, readOwn(fields), context) : undefined,
+  const readOwn = scheduleReader(placing);
+  return collect(job, query, periodAt(placing.schedule, time), placing, (id, fields) =>
+    matches(id, fields) ? readEntry(id, fields, readOwn(fields), placing) : undefined,
   );
 }
 
@@ -195,13 +190,12 @@ async function collect<Entry>(
 }
 
 function isEntry(value: unknown): value is StoreFields & { readonly id: unknown } {
-  return typeof value === 'object' && value !== null && 'id' in value;
+  return isObject(value) && 'id' in value;
 }
 
 /** A string is iterable too, and would give a store for each letter. */
 function checkIterable(stores: Stores): Stores {
-  const isObject = typeof stores === 'object' && stores !== null;
-  if (isObject && (Symbol.iterator in stores || Symbol.asyncIterator in stores)) return stores;
+  if (isObject(stores) && (Symbol.iterator in stores || Symbol.asyncIterator in stores)) return stores;
   throw new WorkflowError(
     'InvalidJob',
     `stores returned ${inspect(stores, { depth: 0, maxStringLength: 60 })}. ` +

@@ -1,7 +1,7 @@
-import { positionOf, positionRange, UUID, type Placement } from '../schedule/buckets.ts';
-import { SCHEDULE_FIELDS, type ScheduleFields } from '../schedule/schedule-fields.ts';
-import { MAX_LABEL_LENGTH, type STORE_FIELDS, type StoreFields } from './store-entry.ts';
-import type { PlacedShare } from './store-source.ts';
+import { positionOf, positionRange, UUID, type PlacedShare, type Placement } from '../schedule/buckets.ts';
+import { isScheduleField, SCHEDULE_FIELDS, type ScheduleFields } from '../schedule/schedule-fields.ts';
+import { MAX_LABEL_LENGTH, type StoreField, type StoreFields } from './store-entry.ts';
+import type { StoreQuery } from './store-source.ts';
 
 // The SQL behind prismaStores. Each statement reads the table in one snapshot, where paging by key would scan it for
 // each page and could miss rows that move. Names are quoted before they get here, and every value is bound.
@@ -18,33 +18,54 @@ export interface SqlExpression {
   readonly values: readonly unknown[];
 }
 
-export type Field = (typeof STORE_FIELDS)[number];
-
 /** Where the stores are: quoted names, the filter on rows, and the expression for each field that the job reads. */
 export interface StoreTable {
   readonly relation: string;
   readonly key: string;
   readonly filter: SqlFragment;
-  readonly fields: ReadonlyMap<Field, SqlExpression>;
+  readonly fields: ReadonlyMap<StoreField, SqlExpression>;
 }
 
-/** The stores of one schedule that a slot visits. `fields` is a row of `distinctSchedules`. */
-export interface DueSchedule {
-  readonly fields: ScheduleFields;
-  readonly share: PlacedShare;
-}
+/** One schedule's values, and which of its stores a slot visits: all, or those that `rule` finds with the two numbers of `boundsOf`. */
+type DueSchedule = ScheduleFields & { readonly rule: string; readonly a: number; readonly b: number };
 
 /** Adds a value to a statement, and returns its placeholder. */
 type Bind = (value: unknown) => string;
 
-/** The schedule fields that the table gives. */
-export function scheduleFieldsOf({ fields }: Pick<StoreTable, 'fields'>): Field[] {
-  return SCHEDULE_FIELDS.filter((field) => fields.has(field));
+/**
+ * The statement that selects the stores of a query, or undefined when no row can match.
+ * @param ask Runs the statement that lists the stores' own schedules, if that is needed first.
+ */
+export async function statementFor(
+  table: StoreTable,
+  query: StoreQuery,
+  placement: Placement,
+  ask: (statement: SqlFragment) => Promise<ScheduleFields[]>,
+): Promise<SqlFragment | undefined> {
+  if (query.kind === 'share') return storesInShare(table, query.share, placement);
+  if (query.kind === 'ids') return storesWithIds(table, query.ids);
+  if (query.kind === 'label') {
+    return table.fields.has('label') && isStorable(query.label)
+      ? storesWithLabel(table, query.label)
+      : undefined;
+  }
+  const fields = SCHEDULE_FIELDS.filter((field) => table.fields.has(field));
+  if (fields.length === 0) {
+    const share = query.shareOf({});
+    return share && storesInShare(table, share, placement);
+  }
+  // TypeScript decides which schedules are due, so that the rule exists once and a bad zone cannot fail the SQL.
+  const due = (await ask(distinctSchedules(table, fields))).flatMap((values) => {
+    const share = query.shareOf(values);
+    if (!share) return [];
+    const [a, b] = boundsOf(share);
+    return { ...values, a, b, rule: share.buckets === 1 ? 'all' : share.placement };
+  });
+  return due.length > 0 ? storesDue(table, fields, due, placement) : undefined;
 }
 
 /** A row for each distinct set of values in the schedule fields. */
-export function distinctSchedules(table: StoreTable): SqlFragment {
-  const fields = scheduleFieldsOf(table);
+function distinctSchedules(table: StoreTable, fields: StoreField[]): SqlFragment {
   const columns = fields.map((field) => `"${field}"`).join(', ');
   return statement(table, fields, (stores) => `SELECT ${columns} FROM ${stores} GROUP BY ${columns}`);
 }
@@ -64,7 +85,7 @@ export function sharedKey(table: StoreTable): SqlFragment {
 }
 
 /** The stores of one share, whatever their schedule. */
-export function storesInShare(table: StoreTable, share: PlacedShare, placement: Placement): SqlFragment {
+function storesInShare(table: StoreTable, share: PlacedShare, placement: Placement): SqlFragment {
   return selectRows(table, (select, bind) => {
     const [low, high] = boundsOf(share).map((bound) => `${bind(bound)}::bigint`);
     const test = share.placement === 'hash' ? inPositions(low!, high!) : inModulo(low!, high!);
@@ -73,16 +94,16 @@ export function storesInShare(table: StoreTable, share: PlacedShare, placement: 
 }
 
 /** The due share of each of several schedules. */
-export function storesDue(table: StoreTable, due: readonly DueSchedule[], placement: Placement): SqlFragment {
-  const fields = scheduleFieldsOf(table);
-  const rows = due.map(({ fields: values, share }) => {
-    const [a, b] = boundsOf(share);
-    return { ...values, a, b, rule: share.buckets === 1 ? 'all' : share.placement };
-  });
+function storesDue(
+  table: StoreTable,
+  fields: StoreField[],
+  due: DueSchedule[],
+  placement: Placement,
+): SqlFragment {
   return selectRows(table, (select, bind) => {
     const columns = `${fields.map((field) => `"${field}" text`).join(', ')}, rule text, a bigint, b bigint`;
     const join =
-      `JOIN json_to_recordset(${bind(JSON.stringify(rows))}::text::json) AS due (${columns}) ` +
+      `JOIN json_to_recordset(${bind(JSON.stringify(due))}::text::json) AS due (${columns}) ` +
       `ON ${fields.map((field) => `store."${field}" = due."${field}"`).join(' AND ')}`;
     // Inside a CASE, PostgreSQL cannot choose to search an index of positions once for each schedule, which is slower.
     const test =
@@ -93,18 +114,18 @@ export function storesDue(table: StoreTable, due: readonly DueSchedule[], placem
 }
 
 /** With the position in the test, the suggested index finds each store whatever the key's type. */
-export function storesWithIds(table: StoreTable, ids: readonly string[]): SqlFragment {
+function storesWithIds(table: StoreTable, ids: readonly string[]): SqlFragment {
   const rows = ids.filter(isStorable).map((id) => ({ id, position: positionOf(id) }));
   return selectRows(
     table,
     (select, bind) =>
-      `${select} WHERE (${position('store.key')}, store.key::text) IN (SELECT wanted.position, wanted.id ` +
+      `${select} WHERE (${positionSql('store.key')}, store.key::text) IN (SELECT wanted.position, wanted.id ` +
       `FROM json_to_recordset(${bind(JSON.stringify(rows))}::text::json) AS wanted (id text, position bigint))`,
   );
 }
 
 /** PostgreSQL's own `upper` knows only ASCII in some locales, so the statement is told how to raise these letters. */
-export function storesWithLabel(table: StoreTable, label: string): SqlFragment {
+function storesWithLabel(table: StoreTable, label: string): SqlFragment {
   const letters = [...new Set(label + label.toLowerCase())].filter(
     (letter) => letter.toUpperCase() !== letter && letter.toUpperCase().length === letter.length,
   );
@@ -116,12 +137,12 @@ export function storesWithLabel(table: StoreTable, label: string): SqlFragment {
 }
 
 /** PostgreSQL's text can hold neither a zero byte nor half of a character, so no row has such a value. */
-export function isStorable(text: string): boolean {
+function isStorable(text: string): boolean {
   return !text.includes('\0') && text.isWellFormed();
 }
 
 /** The same number as `positionOf` gives. */
-export function position(key: string): string {
+export function positionSql(key: string): string {
   return `('x' || substr(md5(${key}::text), 1, 8))::bit(32)::bigint`;
 }
 
@@ -133,7 +154,7 @@ function boundsOf(share: PlacedShare): [number, number] {
 }
 
 function inPositions(first: string, last: string): string {
-  return `${position('store.key')} BETWEEN ${first} AND ${last}`;
+  return `${positionSql('store.key')} BETWEEN ${first} AND ${last}`;
 }
 
 const IS_UUID = `(pg_typeof(store.key) = 'uuid'::regtype OR store.key::text COLLATE "C" ~* '${UUID.source}')`;
@@ -182,7 +203,7 @@ export function* readBatches(table: StoreTable, batches: StoreBatch[]): Iterable
   }
 }
 
-function fieldText(field: Field): string {
+function fieldText(field: StoreField): string {
   if (field === 'label') return labelText();
   // JSON has dates and times in ISO 8601 whatever the session's DateStyle, and gives a timestamptz its offset.
   if (field === 'activeFrom' || field === 'activeUntil') return `to_json(store."${field}") #>> '{}'`;
@@ -200,7 +221,7 @@ function labelText(): string {
  */
 function statement(
   { relation, key, filter, fields }: StoreTable,
-  wanted: readonly Field[],
+  wanted: readonly StoreField[],
   write: (stores: string, bind: Bind) => string,
 ): SqlFragment {
   const values = [...filter.values];
@@ -210,7 +231,7 @@ function statement(
     // The line break ends any comment that the user's SQL closes with.
     const sql = `(${strings.reduce((text, piece, index) => text + bind(own[index - 1]) + piece)}\n)`;
     // Null and empty text both mean the job's value, and only the second can be joined on.
-    const isSchedule = SCHEDULE_FIELDS.some((each) => each === field);
+    const isSchedule = isScheduleField(field);
     // A date's own text follows the session's DateStyle. The inner coalesce gives a bare literal the type that JSON needs.
     const text = field === 'anchor' ? `to_json(coalesce(${sql})) #>> '{}'` : `${sql}::text`;
     return `, ${isSchedule ? `coalesce(${text}, '') COLLATE "C"` : sql} AS "${field}"`;
