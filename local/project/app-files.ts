@@ -3,7 +3,7 @@ import { basename, dirname, join, relative, sep } from 'node:path';
 import { readJson } from '../folder.ts';
 
 /** Code and settings. Other files, such as a log that the command itself writes, must not reload the app. */
-const SOURCE_FILE = /\.([cm]?[jt]sx?|json|ya?ml|toml)$|^\.env(\.|$)/;
+export const SOURCE_FILE = /\.([cm]?[jt]sx?|json|ya?ml|toml)$|^\.env(\.|$)/;
 
 const GENERATED_FOLDER = /^(\.|node_modules$|cdk\.out|coverage$)/;
 
@@ -16,9 +16,7 @@ export class AppFiles {
 
   /** Adds the files that an assembly's bundles were made from, packages apart. Returns the new ones and their folders. */
   addBundled(assembly: string): string[] {
-    const files = bundledFiles(assembly).filter(
-      (file) => !this.bundled.has(file) && !file.includes(`${sep}node_modules${sep}`),
-    );
+    const files = bundledFiles(assembly).filter((file) => !this.bundled.has(file) && !isInPackage(file));
     for (const file of files) {
       this.bundled.add(file);
       this.bundledFolders.add(dirname(file));
@@ -38,9 +36,14 @@ export class AppFiles {
 }
 
 /** The construct lists each bundle's inputs beside it. A stage's assembly is a folder within the app's. */
-function bundledFiles(assembly: string): string[] {
+export function bundledFiles(assembly: string): string[] {
   return readdirSync(assembly).flatMap((name) => {
     if (name.endsWith('.inputs.json')) return readJson<string[]>(join(assembly, name));
     return name.startsWith('assembly-') ? bundledFiles(join(assembly, name)) : [];
   });
+}
+
+/** Whether a path leads into an installed package. */
+export function isInPackage(path: string): boolean {
+  return path.includes(`${sep}node_modules${sep}`);
 }

@@ -2,7 +2,8 @@ import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, statSync, utim
 import { basename, join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { readRecord, writeWhole } from '../folder.ts';
-import { runApp, type Project } from './cdk-app.ts';
+import { describeRun, runApp, type Project } from './cdk-app.ts';
+import { isUpToDate, recordInputs } from './inputs/app-inputs.ts';
 
 const { version: VERSION } = require('daywheel/package.json') as { version: string };
 
@@ -30,7 +31,9 @@ export async function synthesize(project: Project): Promise<Synthesis> {
   const assembly = mkdtempSync(join(folderOf(project), 'app-'));
   const startedAt = statSync(assembly).ctimeMs;
   try {
-    await runApp(project, assembly);
+    const run = describeRun(project);
+    await runApp(project, run, assembly);
+    recordInputs(project, run, assembly, startedAt);
     writeWhole(join(assembly, MADE_BY), JSON.stringify({ version: VERSION, context: project.context }));
     return { assembly, startedAt };
   } catch (error) {
@@ -48,6 +51,12 @@ export function lastAssembly(project: Project): string | undefined {
   if (project.context && !isDeepStrictEqual(contextOf(assembly), project.context)) return undefined;
   markUsed(assembly);
   return assembly;
+}
+
+/** The assembly that ran last, if nothing that it was made from has changed. */
+export function unchangedAssembly(project: Project): string | undefined {
+  const assembly = lastAssembly(project);
+  return assembly && isUpToDate(assembly, describeRun(project)) ? assembly : undefined;
 }
 
 /** The `-c` values with which an assembly was made. */

@@ -7,6 +7,7 @@ import { text } from 'node:stream/consumers';
 import { ACCOUNT, REGION } from '../account.ts';
 import { LocalRuntimeError, readJson, writeWhole } from '../folder.ts';
 import { defined, type Variables } from '../lambda/environment.ts';
+import { runnableScript } from '../scripts.ts';
 import { appFolder } from './app-folder.ts';
 
 /** A folder with a cdk.json. */
@@ -21,13 +22,22 @@ export interface Project {
 }
 
 /** The app's command line, and what it is given. */
-interface AppRun {
+export interface AppRun {
   readonly command: string;
   readonly context: Record<string, unknown>;
   readonly env: Record<string, string>;
 }
 
 const CREDENTIALS = /^AWS_(ACCESS_KEY_ID|SECRET_ACCESS_KEY|SESSION_TOKEN|CREDENTIAL_EXPIRATION)$/;
+
+/** These differ from one window or command to the next. The app does not get them, so it cannot depend on them. */
+const OF_ONE_WINDOW = new RegExp(
+  `^(${[
+    '_|SHLVL|PWD|OLDPWD|COLUMNS|LINES|WINDOW(ID)?|STY|GPG_TTY|SECURITYSESSIONID|TMUX(_PANE)?|SSH_(TTY|CLIENT|CONNECTION)',
+    '(TERM|ITERM|XDG)_SESSION_ID|(WT|ATUIN|KONSOLE_DBUS)_SESSION|(KITTY|ALACRITTY)_WINDOW_ID|WEZTERM_PANE',
+    'GNOME_TERMINAL_SCREEN|STARSHIP_SESSION_KEY|ATUIN_HISTORY_ID|VSCODE_IPC_HOOK_CLI',
+  ].join('|')})$`,
+);
 
 /** A line of a stack that is in Node or a package, and would bury the line in the user's own file. */
 const LIBRARY_FRAME = /^ +at .*(\bnode:|[\\/]node_modules[\\/]).*[^{\r\n]\r?\n/gm;
@@ -44,7 +54,7 @@ export function findProject(cwd: string, env?: Variables, context?: Project['con
 }
 
 /** How the cdk command would run the app, but with no account. */
-function describeRun({ root, env, context: given }: Project): AppRun {
+export function describeRun({ root, env, context: given }: Project): AppRun {
   type Settings = { app?: unknown; build?: string; context?: object };
   const optional = <T>(path: string): T | undefined => (existsSync(path) ? readJson<T>(path) : undefined);
   const { app, build, context } = readJson<Settings>(join(root, 'cdk.json'));
@@ -54,7 +64,7 @@ function describeRun({ root, env, context: given }: Project): AppRun {
     );
   }
   const shell = Object.entries(defined({ ...process.env, ...env })).filter(
-    ([name]) => !CREDENTIALS.test(name),
+    ([name]) => !CREDENTIALS.test(name) && !OF_ONE_WINDOW.test(name),
   );
   return {
     command: `${build ? `${build} && ` : ''}${/^\S+\.[cm]?js$/.test(app) ? 'node ' : ''}${app}`,
@@ -77,12 +87,24 @@ function describeRun({ root, env, context: given }: Project): AppRun {
   };
 }
 
+/** Where the app finds its context, since cached lookups can outgrow an environment variable. */
+export function contextFileOf(assembly: string): string {
+  return join(assembly, 'context.json');
+}
+
+/** Where the tracer writes what the app reads. */
+export function traceFileOf(assembly: string): string {
+  return join(assembly, 'trace.jsonl');
+}
+
 /** Runs the app so that it writes its cloud assembly to an existing folder. */
-export async function runApp(project: Project, assembly: string): Promise<void> {
-  const { root } = project;
-  const { command, context, env } = describeRun(project);
-  // Cached lookups can outgrow an environment variable.
-  const contextFile = join(assembly, 'context.json');
+export async function runApp(
+  { root, directory }: Project,
+  { command, context, env }: AppRun,
+  assembly: string,
+): Promise<void> {
+  const tracer = await runnableScript('project/inputs/tracer', directory);
+  const contextFile = contextFileOf(assembly);
   writeWhole(contextFile, JSON.stringify(context));
   const binaries = withAncestors(root).map((folder) => join(folder, 'node_modules/.bin'));
   const app = spawn(command, {
@@ -92,6 +114,8 @@ export async function runApp(project: Project, assembly: string): Promise<void> 
     env: {
       ...env,
       PATH: [...binaries, env.PATH ?? env.Path].join(delimiter),
+      NODE_OPTIONS: `--require ${JSON.stringify(tracer)} ${env.NODE_OPTIONS ?? ''}`,
+      DAYWHEEL_TRACE_FILE: traceFileOf(assembly),
       CDK_OUTDIR: assembly,
       CONTEXT_OVERFLOW_LOCATION_ENV: contextFile,
     },
@@ -116,6 +140,6 @@ export async function runApp(project: Project, assembly: string): Promise<void> 
 }
 
 /** A folder and all those above it, nearest first. */
-function withAncestors(folder: string): string[] {
+export function withAncestors(folder: string): string[] {
   return dirname(folder) === folder ? [folder] : [folder, ...withAncestors(dirname(folder))];
 }

@@ -17,7 +17,7 @@ export type HostRecord = Pick<Runtime, 'endpoint' | 'region' | 'account' | 'cred
 /** What a guest would have run, had it been first. */
 export interface JoinRequest {
   readonly assembly: string;
-  /** Set when the guest did not synthesize its assembly, which may then be older than the host's. */
+  /** Set when the guest took the assembly that ran last without checking it, so that it may be older than the host's. */
   readonly isReused?: boolean;
   /** The `seal` of each of its variables. */
   readonly variables: Record<string, string>;

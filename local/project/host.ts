@@ -32,11 +32,17 @@ export class Host {
   private readonly guests = new Set<ServerResponse>();
   private admitting = false;
 
-  private constructor(private readonly project: Project) {}
+  private constructor(
+    private readonly project: Project,
+    private readonly isWatching: boolean,
+  ) {}
 
-  /** Throws FolderInUse when another command is the host already. */
-  static async start(project: Project, options: RuntimeOptions): Promise<Host> {
-    const host = new Host(project);
+  /**
+   * Throws FolderInUse when another command is the host already.
+   * @param isWatching Whether this command loads the app again whenever it or .env changes.
+   */
+  static async start(project: Project, options: RuntimeOptions, isWatching = false): Promise<Host> {
+    const host = new Host(project, isWatching);
     host.runtime = await HostedRuntime.start(
       options,
       (request, response) => void host.admit(request, response),
@@ -89,13 +95,16 @@ export class Host {
   private answer({ assembly: offered, isReused, variables }: JoinRequest): JoinReply {
     const { runtime } = this;
     const assembly = isReused ? runtime.source.assembly : offered;
-    const { user } = runtime.source;
+
     const { context = {} } = this.project;
     if (!isDeepStrictEqual(contextOf(assembly), context) && !isReused) {
       const keys = Object.keys(context).join(', ');
       return { refusal: `it was started with ${keys ? `other -c values (for ${keys})` : 'no -c values'}` };
     }
     const next = runtime.preview(assembly);
+    // A watch is about to load an edited .env in any case, so a guest that comes first need not be turned away.
+    const takesEnvFile = this.isWatching && assembly !== runtime.source.assembly;
+    const { user } = takesEnvFile ? next : runtime.source;
     const differing = Object.keys(variables).filter(
       (name) =>
         user[name] === undefined || seal(runtime.credentials.accessKeyId, user[name]) !== variables[name],
@@ -112,7 +121,8 @@ export class Host {
       const lost = resourceNames(runtime.deployment).find((name) => !kept.includes(name));
       if (lost) return { refusal: `it uses ${lost}, which the app no longer has` };
       const { databases } = runtime.environment;
-      if (String(summarize(next.deployment.functions, next.user).databases) !== String(databases)) {
+      const before = takesEnvFile ? summarize(runtime.deployment.functions, next.user).databases : databases;
+      if (String(summarize(next.deployment.functions, next.user).databases) !== String(before)) {
         return { refusal: `it uses another database (${databases.join(', ') || 'none'})` };
       }
       this.load(assembly);

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { lookupNotices } from '../assembly/lookups.ts';
@@ -5,9 +6,9 @@ import { FolderInUse } from '../dynamodb/storage.ts';
 import { userVariables } from '../env-file.ts';
 import { cannotWrite, isWriteFault, LocalRuntimeError, prepareFolder } from '../folder.ts';
 import type { Runtime, RuntimeOptions } from '../runtime.ts';
-import { lastAssembly, synthesize, type Synthesis } from './assemblies.ts';
+import { lastAssembly, synthesize, unchangedAssembly, type Synthesis } from './assemblies.ts';
 import { findProject, type Project } from './cdk-app.ts';
-import { joinHost } from './guest.ts';
+import { joinHost, recordPath } from './guest.ts';
 import { Host } from './host.ts';
 
 /** How long another command may hold the folder without answering, as it does while it starts or closes. */
@@ -29,7 +30,8 @@ export interface OpenOptions extends Pick<RuntimeOptions, 'env' | 'schedules' | 
 
 /**
  * What `--local` does: synthesizes the app in cdk.json, and runs it with its state in
- * `.daywheel/`. If another command is running it already, this one joins that runtime, whose `close()` then waits.
+ * `.daywheel/`. If another command is running it already, this one joins that runtime, whose `close()` then waits,
+ * and synthesizes only if something that the app reads has changed.
  */
 export async function openRuntime(options: OpenOptions): Promise<Runtime> {
   const project = findProject(options.cwd, options.env, options.context);
@@ -55,10 +57,13 @@ async function open(project: Project, options: OpenOptions): Promise<Runtime> {
   const { root, directory } = project;
   prepareFolder(directory);
   const reused = reuseAssembly ? lastAssembly(project) : undefined;
-  if (!reused) notify('Synthesizing the CDK app...');
-  const synthesis = reused ? undefined : await synthesize(project);
-  const assembly = reused ?? synthesis!.assembly;
-  if (synthesis) for (const notice of lookupNotices(assembly)) notify(notice);
+  // An app may also depend on the date, so a command that is alone, or that will watch the app, always synthesizes.
+  const mayJoin = !watch && existsSync(recordPath(project));
+  const ready = reused ?? (mayJoin ? unchangedAssembly(project) : undefined);
+  if (!ready) notify('Synthesizing the CDK app...');
+  const synthesis = ready ? undefined : await synthesize(project);
+  const assembly = ready ?? synthesis!.assembly;
+  if (!reused) for (const notice of lookupNotices(assembly)) notify(notice);
   // A command that only looks would start the job's code for a waiting message, and then end it half-way.
   const holdMessages = reuseAssembly;
   const settings = {
@@ -75,7 +80,12 @@ async function open(project: Project, options: OpenOptions): Promise<Runtime> {
   // The folder's lock, which dies with its holder, decides who is the host. A record left by a kill decides nothing.
   for (const deadline = Date.now() + PATIENCE_MS; ; await sleep(50)) {
     try {
-      return hosting(await Host.start(project, settings), project, watch ? synthesis : undefined, notify);
+      return hosting(
+        await Host.start(project, settings, watch),
+        project,
+        watch ? synthesis : undefined,
+        notify,
+      );
     } catch (error) {
       if (!(error instanceof FolderInUse) || Date.now() > deadline) throw error;
     }
@@ -86,7 +96,7 @@ async function open(project: Project, options: OpenOptions): Promise<Runtime> {
     }
     const joined = await joinHost(
       project,
-      { assembly, isReused: !synthesis, variables: userVariables(settings) },
+      { assembly, isReused: reused !== undefined, variables: userVariables(settings) },
       notify,
     );
     if (joined) return joined;

@@ -1,0 +1,93 @@
+/**
+ * Node loads this before the CDK app, and before every Node program that the app starts. It writes down which paths
+ * they read, one JSON line for each, in the file that DAYWHEEL_TRACE_FILE names.
+ */
+import childProcess from 'node:child_process';
+import fs from 'node:fs';
+import { syncBuiltinESMExports } from 'node:module';
+import net from 'node:net';
+import { basename, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { runsOnlyNode } from './commands.ts';
+import { stampOf, type Aspect, type Stamped } from './stamps.ts';
+
+/** `untraceable` means that the app asked something that may answer otherwise next time, such as git or a server. */
+export type TraceLine = Stamped | 'untraceable';
+
+const FILE_READERS = [
+  'readFile',
+  'open',
+  'copyFile',
+  'stat',
+  'lstat',
+  'access',
+  'exists',
+  'realpath',
+  'readlink',
+];
+
+const trace = fs.openSync(process.env.DAYWHEEL_TRACE_FILE!, 'a');
+const noted = new Set<string>();
+let isStamping = false;
+
+function write(line: TraceLine): void {
+  fs.writeSync(trace, `${JSON.stringify(line)}\n`);
+}
+
+function giveUp(): void {
+  write('untraceable');
+}
+
+/** The stamp is taken before the read, so a change at any later time shows. */
+function note(aspect: Aspect, target: unknown): void {
+  const isPath = typeof target === 'string' || target instanceof URL || Buffer.isBuffer(target);
+  if (isStamping || !isPath) return;
+  const path = target instanceof URL ? fileURLToPath(target) : resolve(String(target));
+  if (noted.has(aspect + path)) return;
+  noted.add(aspect + path);
+  isStamping = true;
+  write([aspect, path, stampOf(aspect, path)]);
+  isStamping = false;
+}
+
+/** Has `listener` see the arguments of each call to these functions, in whichever forms this Node has them. */
+function listen(owners: object[], names: string[], listener: (...args: unknown[]) => void): void {
+  for (const owner of owners as Record<string, () => unknown>[]) {
+    for (const name of names.flatMap((one) => [one, `${one}Sync`]).filter((one) => owner[one])) {
+      owner[name] = new Proxy(owner[name]!, {
+        apply(original, self, args: unknown[]): unknown {
+          listener(...args);
+          return Reflect.apply(original, self, args);
+        },
+      });
+    }
+  }
+}
+
+/** esbuild is not traced, but the construct lists the files that it bundles. */
+function noteProgram(program: unknown, args: unknown): void {
+  const name = basename(String(program), '.exe');
+  const words = Array.isArray(args) ? args.map(String) : [];
+  const line = /^(sh|bash)$/.test(name) && words[0] === '-c' ? words[1]! : String(program);
+  const isEsbuildService = name === 'esbuild' && words[0]?.startsWith('--service');
+  if (program !== process.execPath && !isEsbuildService && !runsOnlyNode(line)) giveUp();
+}
+
+listen([fs, fs.promises], FILE_READERS, (path) => note('file', path));
+listen([fs, fs.promises], ['readdir', 'opendir'], (path, options) =>
+  (options as { recursive?: boolean } | undefined)?.recursive ? giveUp() : note('names', path),
+);
+listen([fs, fs.promises], ['cp', 'glob'], giveUp);
+listen([childProcess], ['spawn', 'exec', 'execFile'], noteProgram);
+listen([process], ['execve', 'dlopen'], giveUp);
+listen([process], ['loadEnvFile'], (path) => note('file', path ?? '.env'));
+// tsx talks to its parent through a socket that has a path and no port.
+listen([net.Socket.prototype], ['connect'], (options) => {
+  if (typeof options === 'number' || ([options].flat()[0] as { port?: unknown }).port) giveUp();
+});
+syncBuiltinESMExports();
+
+process.execArgv.forEach((argument, index) => {
+  const [option, path = process.execArgv[index + 1]] = argument.split('=');
+  if (option?.startsWith('--env-file')) note('file', path);
+});
