@@ -26,6 +26,13 @@ export async function checkBillingStart(ledger: Ledger, job: Billing, known: Job
   return billingHalt?.reason === state.billingHalt?.reason ? state : changeJobState(table, { billingHalt });
 }
 
+/** Lifts a halt over billing, and gives the first date that any store now owes. It gives null for a job that does not bill. */
+export async function approveBilling({ table }: Ledger, job: Billing, date: string): Promise<string | null> {
+  if (job.periods !== 'each') return null;
+  const state = await changeJobState(table, { billFrom: date, billingHalt: undefined });
+  return firstBilledDate(job, state) ?? date;
+}
+
 /** The first date that any store owes: the job's own, unless an operator has given a later one. */
 export function firstBilledDate(
   { firstPeriod }: Billing,

@@ -93,11 +93,10 @@ export async function noteOpening(ledger: Ledger, tickTime: number | undefined):
   const noted = retentions.size === 0 ? await retentionsOfSlotRecords(ledger) : new Map<number, number>();
   noted.set(settings.retention, periodOf(slotAt(clock.now(), settings)).end.getTime());
 
-  const entries = [...noted];
-  const set = entries.map((_, index) => `#kept${index} = :kept${index}`);
+  const names = Object.fromEntries([...noted.keys()].map((retention, n) => [`kept${n}`, KEPT + retention]));
+  const ends = Object.fromEntries([...noted.values()].map((end, n) => [`kept${n}`, end]));
+  const set = assignments(ends);
   if (tickTime !== undefined) set.push('#firstSlot = if_not_exists(#firstSlot, :tickTime)');
-  const names = Object.fromEntries(entries.map(([retention], index) => [`kept${index}`, KEPT + retention]));
-  const ends = Object.fromEntries(entries.map(([, end], index) => [`kept${index}`, end]));
   return toJobState(await table.update(KEY, { set, names, values: { ...ends, tickTime } }));
 }
 

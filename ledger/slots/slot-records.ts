@@ -1,12 +1,13 @@
 import * as v from 'valibot';
 import { PLACEMENTS, type Placement } from '../../workflows/schedule/buckets.ts';
 import { formatTime, HOUR, periodOf, slotStart, type Slot } from '../../workflows/schedule/slots.ts';
+import type { Redo } from '../store/round.ts';
 import { optionalNumber, slotSchema } from '../store/run-item.ts';
 import { checkItem, isUnexpired } from '../table/check-item.ts';
 import { assignments } from '../table/expressions.ts';
 import { INDEX, PARTITIONS } from '../table/keys.ts';
 import type { Key, Ledger } from '../table/table.ts';
-import type { RunTimes, VersionTally } from './run-times.ts';
+import { versionsAfter, type RunTimes, type VersionTally } from './run-times.ts';
 
 /** Which round a record or a summary is about. */
 export interface RoundRef {
@@ -199,7 +200,7 @@ export async function takeSlotRecord(ledger: Ledger, slot: Slot, round: RoundRef
 export async function addToSlotRecord(
   { table }: Ledger,
   slot: Slot,
-  round: RoundRef,
+  { executionArn, redriveCount }: RoundRef,
   fields: Partial<SlotRecord>,
 ): Promise<void> {
   await table.update(keyOf(slot), {
@@ -207,7 +208,7 @@ export async function addToSlotRecord(
     // A Select may note a pause and lose its reply, and its retry find the job resumed.
     remove: fields.summary && ['#paused', ...(fields.summary.failed === 0 ? ['#ipk', '#isk'] : [])],
     condition: '#executionArn = :executionArn AND #redriveCount = :redriveCount',
-    values: { ...fields, ...round },
+    values: { ...fields, executionArn, redriveCount },
   });
 }
 
@@ -218,10 +219,23 @@ export async function noteForce({ table }: Ledger, slot: Slot, force: Force): Pr
   await table.update(keyOf(slot), { set: ['#force = :force'], condition, values });
 }
 
-/** Notes that every store has been run again for this force, or is recorded as failed. */
-export async function noteForceDone({ table }: Ledger, slot: Slot, before: number): Promise<void> {
-  const condition = 'attribute_exists(#pk) AND NOT #forceDone > :before';
-  await table.update(keyOf(slot), { set: ['#forceDone = :before'], condition, values: { before } });
+/** Writes a round's summary. Under a force, every store has now been run again or is recorded as failed. */
+export async function endSlotRecord(
+  ledger: Ledger,
+  slot: Slot,
+  summary: Summary,
+  redo?: Redo,
+): Promise<void> {
+  const isForced = redo?.force === true;
+  if (isForced) {
+    const condition = 'attribute_exists(#pk) AND NOT #forceDone > :before';
+    await ledger.table.update(keyOf(slot), { set: ['#forceDone = :before'], condition, values: { ...redo } });
+  }
+  // This summary replaces the last round's, which would take a bad version's failures with it.
+  const record = await readSlotRecord(ledger, slot);
+  const last = record?.summary;
+  const versions = last && (isSummarized(record) ? last.versions : versionsAfter(last, summary, isForced));
+  await addToSlotRecord(ledger, slot, summary, { summary: { ...summary, versions } });
 }
 
 /** Tells apart the slots of different cadences that start at the same time. */

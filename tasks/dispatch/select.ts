@@ -1,5 +1,5 @@
+import { approveBilling } from '../../ledger/job/billing-start.ts';
 import type { Job } from '../../workflows/job/job.ts';
-import { approveBilling, type ApproveBillingEvent } from '../operations/approve-billing.ts';
 import { eraseStore, type EraseEvent } from '../operations/erase-store.ts';
 import { skipPeriod, type SkipEvent } from '../operations/skip-period.ts';
 import { survey, type SurveyEvent } from '../operations/survey.ts';
@@ -13,7 +13,7 @@ export type SelectEvent =
   | SurveyEvent
   | IdentifyEvent
   | SkipEvent
-  | ApproveBillingEvent
+  | { readonly action: 'approveBilling'; readonly date: string }
   | EraseEvent;
 
 /** Select bucket, and the operations that need the job's `stores`. */
@@ -28,7 +28,7 @@ export function select(services: JobServices, job: Job, event: SelectEvent): Pro
     case 'skip':
       return skipPeriod(services, job, event);
     case 'approveBilling':
-      return approveBilling(services, job, event);
+      return approveBilling(services, job, event.date);
     case 'erase':
       return eraseStore(services, job, event);
   }

@@ -73,11 +73,11 @@ async function readSecrets(names: readonly string[]): Promise<Map<string, string
   return new Map(names.map((name) => [name, process.env[name] ?? '']));
 }
 
-async function importJob(services: Services, earlierTries: number): Promise<Job> {
+async function importJob({ clock }: Services, earlierTries: number): Promise<Job> {
   // Node answers a failed import with the same error for as long as the function is warm, unless the URL differs.
   const anew = `./job.mjs?try=${earlierTries}`;
   if (earlierTries === 0) checkWorkerFiles();
-  const entry = await importSafely<{ default: unknown }>(services, () =>
+  const entry = await importSafely<{ default: unknown }>(clock, () =>
     earlierTries === 0 ? import('daywheel-entry') : import(anew),
   );
   // An entry that was compiled to CommonJS arrives wrapped twice.

@@ -3,11 +3,12 @@ import { fileURLToPath } from 'node:url';
 import { format } from 'node:util';
 import type { WorkerOptions } from 'node:worker_threads';
 import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
+import type { Clock } from '../../workflows/schedule/clock.ts';
 import { describeError } from '../shared/error-info.ts';
 import { asMissingCode, pathInAsset } from '../shared/missing-code.ts';
-import type { Services } from '../shared/services.ts';
 
 const LONGEST_IMPORT_SECONDS = 30;
+const TOO_SLOW = `was not imported within ${LONGEST_IMPORT_SECONDS} seconds. Move what it awaits at the top level into stores or run.`;
 
 /** Undoes a change to the process. */
 type Undo = () => void;
@@ -16,53 +17,35 @@ type Undo = () => void;
  * Imports the job, and turns each way in which that can fail into an `InvalidJob` with the cause.
  * If the process ended instead, Lambda would report only that, and the state machine would try eight more times.
  */
-export async function importSafely<Module>(
-  { clock }: Pick<Services, 'clock'>,
-  load: () => Promise<Module>,
-): Promise<Module> {
+export function importSafely<Module>(clock: Clock, load: () => Promise<Module>): Promise<Module> {
   const undos: Undo[] = [];
-  try {
-    return await new Promise<Module>((resolve, reject) => {
-      const fail = (what: string): void => reject(new WorkflowError('InvalidJob', `The job's entry ${what}`));
-      const threw = (error: unknown): true => {
-        const { name, message } = describeError(error);
-        fail(`threw while it was imported. ${asMissingCode(error)?.message ?? `${name}: ${message}`}`);
-        return true;
-      };
-      undos.push(
-        interceptCrashes(threw),
-        ...interceptExit((code, printed) =>
-          fail(`called process.exit(${code}) while it was imported. ${printed}`.trim()),
-        ),
-        clock.after(LONGEST_IMPORT_SECONDS * 1000, () =>
-          fail(
-            `was not imported within ${LONGEST_IMPORT_SECONDS} seconds. Move what it awaits at the top level into stores or run.`,
-          ),
-        ),
-      );
-      load().then(resolve, threw);
-    });
-  } finally {
-    for (const undo of undos) undo();
-  }
+  return new Promise<Module>((resolve, reject) => {
+    const fail = (what: string): void => reject(new WorkflowError('InvalidJob', `The job's entry ${what}`));
+    const threw = (error: unknown): true => {
+      const { name, message } = describeError(error);
+      fail(`threw while it was imported. ${asMissingCode(error)?.message ?? `${name}: ${message}`}`);
+      return true;
+    };
+    const exited = (code: string, printed: string): void =>
+      fail(`called process.exit(${code}) while it was imported. ${printed}`.trim());
+    const timer = clock.after(LONGEST_IMPORT_SECONDS * 1000, () => fail(TOO_SLOW));
+    undos.push(interceptCrashes(threw), ...interceptExit(exited), timer);
+    load().then(resolve, threw);
+  }).finally(() => undos.forEach((undo) => undo()));
 }
 
 /** Fails with `InvalidJob` if the work lacks a file or a package, whether it throws that or a callback does. */
-export async function failOnMissingCode<Result>(work: () => Promise<Result>): Promise<Result> {
-  let undo: Undo | undefined;
-  try {
-    return await new Promise<Result>((resolve, reject) => {
-      const failIfMissing = (error: unknown): boolean => {
-        const missing = error instanceof WorkflowError ? undefined : asMissingCode(error);
-        if (missing) reject(new WorkflowError('InvalidJob', missing.message));
-        return missing !== undefined;
-      };
-      undo = interceptCrashes(failIfMissing);
-      work().then(resolve, (error: unknown) => failIfMissing(error) || reject(error));
-    });
-  } finally {
-    undo?.();
-  }
+export function failOnMissingCode<Result>(work: () => Promise<Result>): Promise<Result> {
+  let undo: Undo;
+  return new Promise<Result>((resolve, reject) => {
+    const failIfMissing = (error: unknown): boolean => {
+      const missing = error instanceof WorkflowError ? undefined : asMissingCode(error);
+      if (missing) reject(new WorkflowError('InvalidJob', missing.message));
+      return missing !== undefined;
+    };
+    undo = interceptCrashes(failIfMissing);
+    work().then(resolve, (error: unknown) => failIfMissing(error) || reject(error));
+  }).finally(() => undo());
 }
 
 /** Makes `new Worker` throw if its file is not in the asset. Node would report that later, when nothing listens. */

@@ -1,3 +1,4 @@
+import pMap from 'p-map';
 import { writeErasure, type Signature } from '../../ledger/job/actions.ts';
 import { leaveTrial } from '../../ledger/job/canary.ts';
 import { hookCalls } from '../../ledger/job/hook-calls.ts';
@@ -19,7 +20,7 @@ import { lookUpStores } from '../../workflows/sources/store-source.ts';
 import { FOLDERS } from '../shared/folders.ts';
 import { requireStoreId } from '../shared/refusals.ts';
 import type { JobServices } from '../shared/services.ts';
-import { fewAtOnce, isRoster, searchRosters, storesKeptAs } from './find-traces.ts';
+import { FEW_AT_ONCE, isRoster, searchRosters, storesKeptAs } from './find-traces.ts';
 import { ERASED_ERROR, scrubbedFile } from './scrub-files.ts';
 import { workInFlight, type InFlight } from './work-in-flight.ts';
 
@@ -108,12 +109,12 @@ export async function eraseStore(services: JobServices, job: Job, event: EraseEv
  */
 async function scrubFiles(services: JobServices, storeId: string, cleared: Set<string>): Promise<boolean> {
   const { files } = services;
-  const listed = await fewAtOnce([FOLDERS.slots, ...COPIES], (folder) => files.list(folder));
+  const listed = await pMap([FOLDERS.slots, ...COPIES], (folder) => files.list(folder));
   const suspects = listed.flat().filter((key) => !cleared.has(key));
   for (const key of suspects) cleared.add(key);
   const find = async (key: string): Promise<string[]> =>
     (await scrubbedFile(files, key, storeId)) ? [key] : [];
-  const holding = (await fewAtOnce(suspects, find)).flat();
+  const holding = (await pMap(suspects, find, FEW_AT_ONCE)).flat();
   if (holding.length === 0) return true;
 
   const rewrite = async (key: string): Promise<void> => {
@@ -124,8 +125,11 @@ async function scrubFiles(services: JobServices, storeId: string, cleared: Set<s
     // Only the rosters lead from a label to a store that has never run.
     for (const keys of [holding.filter((key) => !isRoster(key)), holding.filter(isRoster)]) {
       // No write may be left under way when the lock is released.
-      const writes = await fewAtOnce(keys, (key) => Promise.allSettled([rewrite(key)]));
-      for (const [write] of writes) if (write.status === 'rejected') throw write.reason;
+      await pMap(keys, rewrite, { ...FEW_AT_ONCE, stopOnError: false }).catch(
+        ({ errors }: AggregateError) => {
+          throw errors[0];
+        },
+      );
     }
   });
 }

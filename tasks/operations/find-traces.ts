@@ -11,13 +11,8 @@ import { FOLDERS } from '../shared/folders.ts';
 import type { Services } from '../shared/services.ts';
 import { readText } from './scrub-files.ts';
 
-/** Maps in order, with few calls in flight, since each may hold a whole file in memory. */
-export function fewAtOnce<Item, Result>(
-  items: Iterable<Item>,
-  work: (item: Item) => Promise<Result>,
-): Promise<Result[]> {
-  return pMap(items, (item) => work(item), { concurrency: 8 });
-}
+/** Each call may hold a whole file in memory. */
+export const FEW_AT_ONCE = { concurrency: 8 };
 
 /** The files of one execution, and whether the store is on its roster. That is undefined if it has no roster. */
 export interface ExecutionFiles {
@@ -60,7 +55,7 @@ export async function searchRosters(files: Files, storeId: string): Promise<Map<
     }
     return [hash, { keys, hasStore }];
   };
-  return new Map(await fewAtOnce(byExecution, search));
+  return new Map(await pMap(byExecution, search, FEW_AT_ONCE));
 }
 
 /**
@@ -72,7 +67,7 @@ export async function storesKeptAs(services: Services, typed: string): Promise<s
   for (const id of spellings) if ((await keysOfStore(services, id)).length > 0) return [id];
   const folded = foldLabel(typed);
   const idsWhere = async (ids: string[], test: (record: StoreRecord) => boolean): Promise<string[]> => {
-    const records = await fewAtOnce(new Set(ids), (id) => readRecord(services, id));
+    const records = await pMap(new Set(ids), (id) => readRecord(services, id), FEW_AT_ONCE);
     return records.filter(test).map(({ storeId }) => storeId);
   };
   const labelled = await idsWhere(
@@ -85,7 +80,7 @@ export async function storesKeptAs(services: Services, typed: string): Promise<s
   const rosters = (await services.files.list(FOLDERS.slots)).filter(isRoster);
   const search = async (key: string): Promise<Listed[]> =>
     storesIn(await readText(services.files, key), part);
-  const listed = (await fewAtOnce(rosters, search)).flat();
+  const listed = (await pMap(rosters, search, FEW_AT_ONCE)).flat();
   const named = listed.find(({ id }) => spellings.includes(id));
   if (named) return [named.id];
   // A record has no label until its first attempt has ended.

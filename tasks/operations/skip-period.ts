@@ -13,6 +13,7 @@ import { lookUpStores } from '../../workflows/sources/store-source.ts';
 import { entryNoter, prepareEntry, termsOf } from '../select/note-entry.ts';
 import { tidy } from '../shared/error-info.ts';
 import type { Services } from '../shared/services.ts';
+import { closedAccount } from '../shared/store-details.ts';
 
 /** Asks the select function to write off the oldest period that a store owes. */
 export interface SkipEvent {
@@ -58,14 +59,14 @@ export async function skipPeriod(services: Services, job: Job, event: SkipEvent)
       return withRun(before, run, slotAt(now, settings));
     };
     const skipped = writeOff(record, answer.period);
-    return answer.closed ? closeAccount(skipped, now, writeOff) : skipped;
+    return answer.closed ? writeOffTheRest(skipped, now, writeOff) : skipped;
   });
   if (answer.outcome === 'skipped' && !dryRun) await expireSteps(services, storeId, answer.period);
   return answer;
 }
 
 /** Writes off all that the store still owes, in one row. The cursor passes it, so it stays written off if the store returns. */
-function closeAccount(
+function writeOffTheRest(
   record: StoreRecord,
   now: number,
   writeOff: (record: StoreRecord, period: RunPeriod) => StoreRecord,
@@ -73,9 +74,8 @@ function closeAccount(
   const [first, ...later] = owedPeriods(record, now);
   const last = later.at(-1);
   const rest = first && last ? periodBetween(first.start, last.end, record.schedule!) : first;
-  const { account, ...settled } = rest ? writeOff(record, rest) : record;
-  const closed = { lifetimes: [], given: undefined, fromLeader: undefined };
-  return { ...settled, account: account && { ...account, ...closed } };
+  const settled = rest ? writeOff(record, rest) : record;
+  return { ...settled, account: closedAccount(settled) };
 }
 
 function answerFor(record: StoreRecord, periodId: string, closed: boolean, now: number): SkipAnswer {

@@ -1,3 +1,4 @@
+import pMap from 'p-map';
 import { hookCalls } from '../../ledger/job/hook-calls.ts';
 import type { PendingRequest } from '../../ledger/kinds/requested.ts';
 import { readSlotRecords } from '../../ledger/slots/slot-records.ts';
@@ -11,7 +12,7 @@ import { DAY, MINUTE } from '../../workflows/schedule/slots.ts';
 import { ignore } from '../shared/error-info.ts';
 import { EXECUTION_FILE } from '../shared/folders.ts';
 import type { Described, JobServices } from '../shared/services.ts';
-import { executionHash, fewAtOnce, roundOfFile, type ExecutionFiles } from './find-traces.ts';
+import { executionHash, FEW_AT_ONCE, roundOfFile, type ExecutionFiles } from './find-traces.ts';
 import { readText, scrubbedFile } from './scrub-files.ts';
 
 /** Something that could write a store again after it was erased. */
@@ -71,10 +72,10 @@ async function executionInFlight(
     .flatMap(({ keys }) => keys.find((key) => key.endsWith(EXECUTION_FILE)) ?? []);
   const arns = new Set([
     ...[...slots, ...named].map(({ executionArn }) => executionArn),
-    ...(await fewAtOnce(arnFiles, (key) => readText(files, key))),
+    ...(await pMap(arnFiles, (key) => readText(files, key), FEW_AT_ONCE)),
   ]);
   const holding = [...arns].filter(hasStore);
-  const described = await fewAtOnce(holding, (arn) => describe(services, arn));
+  const described = await pMap(holding, (arn) => describe(services, arn), FEW_AT_ONCE);
   if (described.some(({ status }) => status === 'RUNNING')) return { outcome: 'running' };
   const executionArn = holding[described.findIndex(mayResumeInMap)];
   return executionArn === undefined ? undefined : { outcome: 'stopped', executionArn };

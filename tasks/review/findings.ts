@@ -19,25 +19,6 @@ import type { Services } from '../shared/services.ts';
 import { readStores } from '../shared/store-lists.ts';
 import type { CarriedRun } from './notify.ts';
 
-/** What the ledger says after a pass. */
-interface Findings {
-  readonly tally: Tally;
-  readonly times: RunTimes;
-  readonly open: OpenStore[];
-  /** For `onFailure`, if the job has it: the runs that have failed in this pass. */
-  readonly notices: FailureNotice[];
-  /** The runs of earlier periods that this pass has finished. */
-  readonly carried: CarriedRun[];
-  readonly evidence: Evidence;
-  /** How many stores can still run, and the time when the first of them may. */
-  left: number;
-  earliest: number;
-  /** Whether the pass reached any store. */
-  moved: boolean;
-  /** When the last of the stores that threw may run again. */
-  backoffEnds: number;
-}
-
 /** After these, a store shares no task again in its round. */
 const HARMS_OTHERS: readonly (Interruption | undefined)[] = ['died', 'timedOut', 'suspected', 'checkpoint'];
 
@@ -45,18 +26,7 @@ const HARMS_OTHERS: readonly (Interruption | undefined)[] = ['died', 'timedOut',
 export async function readFindings(services: Services, state: Progress): Promise<Findings> {
   const { clock, files } = services;
   const { round } = state;
-  const found: Findings = {
-    tally: tallyOf(state),
-    times: copyTimes(state.times),
-    open: [],
-    notices: [],
-    carried: [],
-    evidence: { packed: 0, threw: 0, probesPassed: 0, probesWaiting: 0 },
-    left: 0,
-    earliest: Infinity,
-    moved: false,
-    backoffEnds: 0,
-  };
+  const found = new Findings(services, state);
   const stores = state.openKey ? await readStores<OpenStore>(files, state.openKey) : [];
   const records = lookUpRecords(services, stores, {
     question: (store) => (store.failed ? undefined : questionFor(store, round)),
@@ -67,51 +37,72 @@ export async function readFindings(services: Services, state: Progress): Promise
         : !round.redo && needsNothingMore(nextRun(record, store, round, clock.now()).state),
     visit: (store, record) => ({ store, record }),
   });
-  for await (const { store, record } of records) {
-    if (store.failed) found.open.push(store);
-    else addFinding(services, found, state, store, record);
-  }
+  for await (const { store, record } of records) found.add(store, record);
   return found;
 }
 
-function addFinding(
-  { clock, settings }: Services,
-  found: Findings,
-  { round, breaker, hooks }: Progress,
-  seen: OpenStore,
-  record: StoreRecord,
-): void {
-  const advanced = hasSettled(record, seen, round);
-  const store = advanced ? changed(seen, { settled: (seen.settled ?? 0) + 1 }) : seen;
-  const { state, period, run } = nextRun(record, store, round, clock.now());
-  const { why, notBefore = 0 } = run?.status === 'waiting' ? run : {};
-  const isRunning = period !== undefined && runState(record, period) === 'running';
-  const reached =
-    store.ran !== undefined &&
-    (advanced || needsNothingMore(state) || isRunning || run?.at !== store.changedAt);
-  const isFinal = state === 'failed' || state === 'expired' || state === 'needsAction';
-  const earlier = seen.carried && runIn(record, seen.carried);
-  if (earlier?.status === 'succeeded') {
-    found.carried.push({ storeId: seen.id, period: earlier.period, until: earlier.window.until });
-  }
-  found.moved ||= reached;
-  weigh(found.evidence, store, { tried: reached && !isRunning && why !== 'busy', isFinal, why });
+/** What the ledger says after a pass. */
+class Findings {
+  readonly tally: Tally;
+  readonly times: RunTimes;
+  readonly open: OpenStore[] = [];
+  /** For `onFailure`, if the job has it: the runs that have failed in this pass. */
+  readonly notices: FailureNotice[] = [];
+  /** The runs of earlier periods that this pass has finished. */
+  readonly carried: CarriedRun[] = [];
+  readonly evidence: Evidence = { packed: 0, threw: 0, probesPassed: 0, probesWaiting: 0 };
+  /** How many stores can still run, and the time when the first of them may. */
+  left = 0;
+  earliest = Infinity;
+  /** Whether the pass reached any store. */
+  moved = false;
+  /** When the last of the stores that threw may run again. */
+  backoffEnds = 0;
 
-  if (state === 'succeeded') addSuccess(found.times, store.id, lastRunIn(record, store, round));
-  if (needsNothingMore(state)) return countIn(found.tally, state);
-  const known = { ...(round.each && { period }), ran: undefined, changedAt: undefined, carried: undefined };
-  if (isFinal) {
-    const failure = { storeId: store.id, label: store.label, period, error: whyFailed(run, settings) };
-    if (hooks?.includes('onFailure')) found.notices.push(...noticesOf(failure, record, round, settings));
-    if (state === 'needsAction') return countIn(found.tally, state);
-    return void found.open.push(changed(store, { ...known, failed: true, announced: true }));
+  constructor(
+    private readonly services: Services,
+    private readonly state: Progress,
+  ) {
+    this.tally = tallyOf(state);
+    this.times = copyTimes(state.times);
   }
-  const alone = store.alone ?? (HARMS_OTHERS.includes(why) || undefined);
-  const threw = store.threw ?? (why === 'threw' || undefined);
-  found.open.push(changed(store, { ...known, alone, threw }));
-  found.left++;
-  if (why === 'threw') found.backoffEnds = Math.max(found.backoffEnds, notBefore);
-  // Stores that wait for the probes are due, but must not make the parent hurry.
-  if (breaker === 'probing' && store.threw && !store.probe && !store.alone) return;
-  found.earliest = Math.min(found.earliest, state === 'waiting' ? notBefore : 0);
+
+  add(seen: OpenStore, record: StoreRecord): void {
+    if (seen.failed) return void this.open.push(seen);
+    const { clock, settings } = this.services;
+    const { round, breaker, hooks } = this.state;
+    const advanced = hasSettled(record, seen, round);
+    const store = advanced ? changed(seen, { settled: (seen.settled ?? 0) + 1 }) : seen;
+    const { state, period, run } = nextRun(record, store, round, clock.now());
+    const { why, notBefore = 0 } = run?.status === 'waiting' ? run : {};
+    const isRunning = period !== undefined && runState(record, period) === 'running';
+    const reached =
+      store.ran !== undefined &&
+      (advanced || needsNothingMore(state) || isRunning || run?.at !== store.changedAt);
+    const isFinal = state === 'failed' || state === 'expired' || state === 'needsAction';
+    const earlier = seen.carried && runIn(record, seen.carried);
+    if (earlier?.status === 'succeeded') {
+      this.carried.push({ storeId: seen.id, period: earlier.period, until: earlier.window.until });
+    }
+    this.moved ||= reached;
+    weigh(this.evidence, store, { tried: reached && !isRunning && why !== 'busy', isFinal, why });
+
+    if (state === 'succeeded') addSuccess(this.times, store.id, lastRunIn(record, store, round));
+    if (needsNothingMore(state)) return countIn(this.tally, state);
+    const known = { ...(round.each && { period }), ran: undefined, changedAt: undefined, carried: undefined };
+    if (isFinal) {
+      const failure = { storeId: store.id, label: store.label, period, error: whyFailed(run, settings) };
+      if (hooks?.includes('onFailure')) this.notices.push(...noticesOf(failure, record, round, settings));
+      if (state === 'needsAction') return countIn(this.tally, state);
+      return void this.open.push(changed(store, { ...known, failed: true, announced: true }));
+    }
+    const alone = store.alone ?? (HARMS_OTHERS.includes(why) || undefined);
+    const threw = store.threw ?? (why === 'threw' || undefined);
+    this.open.push(changed(store, { ...known, alone, threw }));
+    this.left++;
+    if (why === 'threw') this.backoffEnds = Math.max(this.backoffEnds, notBefore);
+    // Stores that wait for the probes are due, but must not make the parent hurry.
+    if (breaker === 'probing' && store.threw && !store.probe && !store.alone) return;
+    this.earliest = Math.min(this.earliest, state === 'waiting' ? notBefore : 0);
+  }
 }

@@ -1,11 +1,9 @@
 import { checkRetention, forgottenBefore } from '../../ledger/job/retention.ts';
 import { pinPlacement } from '../../ledger/slots/placements.ts';
-import { versionsAfter } from '../../ledger/slots/run-times.ts';
 import {
   addToSlotRecord,
-  isSummarized,
+  endSlotRecord,
   noteForce,
-  noteForceDone,
   openSlotRecord,
   readSlotRecord,
   takeSlotRecord,
@@ -82,14 +80,7 @@ export const wholeSlot: Scope = {
 
   async end(services, event, summary) {
     const { slot, round, roundStartedAt } = event.state;
-    if (round.redo?.force) await noteForceDone(services, slot, round.redo.before);
-    // This summary replaces the last round's, which would take a bad version's failures with it.
-    const record = await readSlotRecord(services, slot);
-    const before = record?.summary;
-    const versions =
-      before &&
-      (isSummarized(record) ? before.versions : versionsAfter(before, summary, round.redo?.force === true));
-    await addToSlotRecord(services, slot, roundRef(event.execution), { summary: { ...summary, versions } });
+    await endSlotRecord(services, slot, summary, round.redo);
     await notifyPeriodEnd(services, event);
     services.publish({ SlotDuration: (summary.finishedAt - roundStartedAt) / 1000 });
   },

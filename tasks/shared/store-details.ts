@@ -7,7 +7,10 @@ export function withDetails(record: StoreRecord, store: RosterStore, { each }: E
   // What a store owes depends on its schedule, so Select bucket has written both before any run.
   if (each) return record;
   // A job that has left `periods: 'each'` keeps each store's cursor, in case it goes back.
-  const owesNothing = { lifetimes: [], given: undefined, fromLeader: undefined };
-  const account = record.account && { ...record.account, ...owesNothing };
-  return { ...record, label: store.label, schedule: store.schedule, account };
+  return { ...record, label: store.label, schedule: store.schedule, account: closedAccount(record) };
+}
+
+/** The store's account with its cursor, and with nothing that would make it owe another period. */
+export function closedAccount({ account }: StoreRecord): StoreRecord['account'] {
+  return account && { ...account, lifetimes: [], given: undefined, fromLeader: undefined };
 }
