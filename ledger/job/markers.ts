@@ -3,8 +3,9 @@ import { isUnexpired } from '../table/check-item.ts';
 import type { Item, Key, Ledger } from '../table/table.ts';
 
 /**
- * An execution may be aborted or die at any point, and then cannot say so. So one that is in no slot's record puts a
- * marker in the ledger when it begins, and removes it when it has ended well. Step Functions says which are still running.
+ * An execution may be aborted or die at any point, and then cannot say so. One for a whole slot shows in that slot's record.
+ * Any other puts a marker in the ledger when it begins, and removes it when it has ended well.
+ * Step Functions says which are still running.
  */
 export class Markers<Marker extends { readonly executionArn: string }> {
   constructor(

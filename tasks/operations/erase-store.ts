@@ -137,7 +137,7 @@ async function scrubFiles(services: JobServices, storeId: string, cleared: Set<s
 /** Takes the store out of the items that tell of executions by name, of hooks and of a version's trial. */
 async function forgetMarkers(services: JobServices, record: StoreRecord, typed: string): Promise<void> {
   const { storeId, label = typed } = record;
-  // An execution that never found its store is marked with the name as it was typed.
+  // The marker of an execution that never found its store has the name as it was typed.
   const isThisStore = (name: string): boolean =>
     spellingsOf(name).includes(storeId) || (label !== storeId && foldLabel(name) === foldLabel(label));
   for (const marker of await storeExecutions.all(services)) {

@@ -35,12 +35,12 @@ export async function workInFlight(
   const { storeId, lease, request } = record;
   if (lease) return { outcome: 'running' };
   if (request && mayBeInTurn(request, services.clock.now())) return { outcome: 'requested' };
-  // An execution marks its hooks before it ends, so they are looked for after it.
+  // An execution writes its hooks' markers before it ends, so those are looked for after it.
   return (await executionInFlight(services, executions)) ?? pendingHook(services, storeId, executions);
 }
 
 /**
- * A turn that has asked the source may be about to claim the store. The request also stays until a failure's hook is marked.
+ * A turn that has asked the source may be about to claim the store. The request also stays until a failure's hook has its marker.
  * One that has waited for a day, as in a pause, is in the way only from shortly before each of its turns.
  */
 function mayBeInTurn(request: PendingRequest, now: number): boolean {
