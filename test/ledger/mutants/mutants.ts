@@ -140,7 +140,7 @@ export const MUTANTS: Record<string, Mutant[]> = {
     ['Format 1 items are folded in', 'ledger/older-formats/format-1.ts', 'isUnexpired(item, now)', 'false', 'seed'],
   ],
   'simulation/simulation': [
-    ['Review records every failure', JUDGE, 'const record = withFailure(read)', 'const record = false', 'Promise 1:'],
+    ['Review records every failure', JUDGE, 'if (withFailure(read)) {', 'if (false) {', 'Promise 1:'],
     ['A claim respects a success', CLAIM, "if (state !== 'due') {", "if (state !== 'due' && !(isOurs && state === 'succeeded')) {", 'Promise 2:'],
     ["A group's lock is respected", RUN_STORE, 'return isLocked ?', 'return true ?', 'Promise 3:'],
     ['A store that kills its pack runs alone', 'tasks/shared/breaker.ts', 'store.alone || store.probe', 'store.probe', 'Promise 4:'],
