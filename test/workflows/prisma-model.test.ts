@@ -1,11 +1,11 @@
 import { prismaStores } from 'daywheel';
-import { SQL_FORM_PAYS_FROM } from '../../workflows/sources/prisma-model.ts';
-import { PAGE_SIZE } from '../../workflows/sources/prisma-pages.ts';
 import { findStores, listStores, lookUpStores, sourceAdvice } from '../../workflows/sources/store-source.ts';
 import { describeSchedule } from '../../workflows/schedule/schedule.ts';
 import { hasMariadb } from '../support/mariadb.ts';
 import { byId, placing, visits } from './placing.ts';
 import { startApp } from './prisma/databases.ts';
+
+const PAGE_SIZE = 2000;
 
 const listAll = (stores) =>
   listStores({ stores }, { bucket: 0, buckets: 1 }, Date.UTC(2027, 0, 2), placing());
@@ -309,7 +309,7 @@ for (const [provider, generator] of APPS) {
     if (provider === 'postgresql') {
       test('the SQL form is advised for many stores', () => {
         const advice = (count) => sourceAdvice({ stores: prismaStores(prisma.shop) }, count);
-        expect(advice(SQL_FORM_PAYS_FROM - 1)).toBeUndefined();
+        expect(advice(99_999)).toBeUndefined();
         expect(advice(250_000)).toMatch(/all 250,000 stores from Shop.*SQL form/);
       });
     } else {

@@ -5,8 +5,11 @@ import { DAY, MINUTE } from './slots.ts';
 /** A date on the calendar, in no zone. It is held as the epoch milliseconds at which that date starts in UTC. */
 export type CalendarDate = number;
 
-/** Luxon asks `Intl` several times for each answer, which is slow, and many schedules share a zone. */
-const instants = new LRUCache<string, number>({ max: 20_000 });
+/**
+ * Luxon asks `Intl` several times for each answer, which is slow, and many schedules share a zone. There is room for
+ * five years of anchors in fifty zones. Unlike `max`, `maxSize` sets no memory aside at the start.
+ */
+const instants = new LRUCache<string, number>({ maxSize: 100_000, sizeCalculation: () => 1 });
 
 /** Reads text such as `2027-01-02`. Anything else gives undefined. */
 export function readDate(text: unknown): CalendarDate | undefined {

@@ -16,7 +16,7 @@ export interface ModelMembers {
 export type FindRows = (conditions: readonly object[], args?: object) => PromiseLike<Row[]>;
 
 /** A page of wide rows is a few megabytes, and a million rows are 500 pages. */
-export const PAGE_SIZE = 2000;
+const PAGE_SIZE = 2000;
 
 /** The types of field by which every database can sort and compare. */
 export const KEY_TYPES: readonly string[] = ['String', 'Int', 'BigInt'];

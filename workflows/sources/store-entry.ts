@@ -116,7 +116,7 @@ function keyOf(fields: ScheduleFields): string {
     const value = fields[field] ?? '';
     if (typeof value === 'string') key += `"${value}\0`;
     else {
-      key += types.isDate(value) ? `@${value.getTime()}\0` : `${inspect(value, { maxArrayLength: null })}\0`;
+      key += types.isDate(value) ? `${value.getTime()}ms\0` : `${inspect(value, { maxArrayLength: null })}\0`;
     }
   }
   return key;
