@@ -1,8 +1,6 @@
 import { inspect } from 'node:util';
-import { resolve } from 'node:path';
-import type { StoreFacts } from '../tasks/status/store-status.ts';
 import { JOB_NAME } from '../workflows/job/settings.ts';
-import { MINUTE } from '../workflows/schedule/slots.ts';
+import { MINUTE, SECOND } from '../workflows/schedule/slots.ts';
 import { parseTime, parseTimeRange } from '../workflows/schedule/time.ts';
 import type { StoreId } from '../workflows/sources/store-id.ts';
 import { backfill, slotsInRange } from './actions/backfill.ts';
@@ -24,12 +22,10 @@ import {
   type StorePaused,
 } from './actions/steer.ts';
 import { stop, type Stopped } from './actions/stop.ts';
-import { openConnection, type Connection } from './aws/connection.ts';
+import { connector, type Connection } from './aws/connection.ts';
 import { openJob, type DeployedJob, type NamedJob } from './aws/deployed-job.ts';
 import { askFront, isMissing } from './aws/front.ts';
-import { findLocalRuntime } from './aws/local-target.ts';
-import { checkStoreId } from './aws/resolve-store.ts';
-import { explain, OperationError, UsageError } from './errors.ts';
+import { checkStoreId, explain, OperationError, UsageError } from './errors.ts';
 import { audit, type Audit } from './views/audit.ts';
 import { listFailures, type Failures } from './views/failures.ts';
 import { storeHistory, type StoreHistory } from './views/history.ts';
@@ -119,78 +115,61 @@ const SETTINGS_MAX_AGE = 5 * MINUTE;
 
 /** Makes a client for the job. Nothing is sent until its first call, so it may be made when a module loads. */
 export function connect(jobName: string, options: ConnectOptions = {}): JobClient {
-  const { call, use } = jobOpener(jobName, options);
-  const time = (given: Time | undefined, name: string): number | undefined =>
-    given === undefined ? undefined : parseTime(textOf(given), name);
+  const { byName, deployed } = jobOpener(jobName, options);
   return {
-    requestRun: (storeId) => call((job) => requestRun(job, storeId)),
-    store: (storeId) =>
-      call(async (job) =>
-        statusOf(await askFront(job, 'store', { storeId: checkStoreId(storeId) }, 'read the store')),
-      ),
-    resync: (storeId, how = {}) =>
-      call((job) => resync(job, storeId, { ...how, since: time(how.since, 'since') }), how),
-    pauseStore: (storeId, how = {}) =>
-      call((job) => pauseStore(job, storeId, { ...how, until: time(how.until, 'until') }), how),
-    resumeStore: (storeId, how) => call((job) => resumeStore(job, storeId), how),
+    requestRun: (storeId) => byName({}, (job) => requestRun(job, storeId)),
+    store: (storeId) => byName({}, (job) => readStore(job, storeId)),
+    resync: (storeId, how) => byName(how, (job) => resync(job, storeId, sinceIn(how))),
+    pauseStore: (storeId, how) =>
+      byName(how, (job) => pauseStore(job, storeId, { ...how, until: parsed(how?.until, 'until') })),
+    resumeStore: (storeId, how) => byName(how, (job) => resumeStore(job, storeId)),
     erase: (storeId, how) =>
-      call(
-        (job) =>
-          eraseStore(job, storeId, how).catch((error: unknown) => {
-            // Until an app is granted `erase`, the job has no function for it, and an operator uses another.
-            if (!isMissing(error)) throw error;
-            return use((deployed) => eraseStore(deployed, storeId, how), how);
-          }),
-        how,
+      byName(how, (job) =>
+        eraseStore(job, storeId, how).catch((error: unknown) => {
+          // Until an app is granted `erase`, the job has no function for it, and an operator uses another.
+          if (!isMissing(error)) throw error;
+          return deployed(how, (found) => eraseStore(found, storeId, how));
+        }),
       ),
-    status: ({ since } = {}) => use((job) => jobStatus(job, { since: time(since, 'since') })),
-    failures: ({ since, limit } = {}) =>
-      use((job) => listFailures(job, { since: time(since, 'since'), limit, unrecorded: true })),
-    history: (storeId) => use((job) => storeHistory(job, checkStoreId(storeId))),
-    audit: (how) => use((job) => audit(job, how)),
-    plan: ({ seconds, requests } = {}) => use((job) => planJob(job, seconds, requests)),
-    runStore: (storeId, how) => use((job) => runStore(job, checkStoreId(storeId), how), how),
-    backfill: ({ from, to, force, reason }) =>
-      use(
-        async (job) => {
-          const slots = await slotsInRange(
-            job,
-            parseTime(textOf(from), 'from'),
-            parseTimeRange(textOf(to), 'to').last,
-          );
-          return backfill(job, slots, { forceBefore: force ? job.clock.now() : undefined });
-        },
-        { reason },
-      ),
-    redrive: ({ since, reason } = {}) =>
-      use(async (job) => redriveAndWait(job, await findRedSlots(job, { since: time(since, 'since') })), {
-        reason,
+    status: (how) => deployed({}, (job) => jobStatus(job, sinceIn(how))),
+    failures: (how) =>
+      deployed({}, (job) => listFailures(job, { ...how, ...sinceIn(how), unrecorded: true })),
+    history: (storeId) => deployed({}, (job) => storeHistory(job, storeId)),
+    audit: (how) => deployed({}, (job) => audit(job, how)),
+    plan: (how) => deployed({}, (job) => planJob(job, how?.seconds, how?.requests)),
+    runStore: (storeId, how) => deployed(how, (job) => runStore(job, storeId, how)),
+    backfill: (how) =>
+      deployed(how, async (job) => {
+        const [from, to] = [parseTime(textOf(how.from), 'from'), parseTimeRange(textOf(how.to), 'to').last];
+        const slots = await slotsInRange(job, from, to);
+        return backfill(job, slots, { forceBefore: how.force ? job.clock.now() : undefined });
       }),
-    rerun: (code, { dryRun, reason } = {}) =>
-      use(
-        async (job) => {
-          const plan = await planRerun(job, code);
-          return { ...plan, outcomes: dryRun ? [] : await rerun(job, plan) };
-        },
-        { reason },
-      ),
-    skip: (storeId, how) => use((job) => skipPeriod(job, checkStoreId(storeId), how), how),
-    resyncAll: ({ since, reason } = {}) =>
-      use((job) => resyncAll(job, { since: time(since, 'since') }), { reason }),
-    pause: (how) => use(pause, how),
-    resume: (how) => use((job) => resume(job, how), how),
-    stop: (how) => use(stop, how),
+    redrive: (how) =>
+      deployed(how, async (job) => redriveAndWait(job, await findRedSlots(job, sinceIn(how)))),
+    rerun: (code, how) =>
+      deployed(how, async (job) => {
+        const plan = await planRerun(job, code);
+        return { ...plan, outcomes: how?.dryRun ? [] : await rerun(job, plan) };
+      }),
+    skip: (storeId, how) => deployed(how, (job) => skipPeriod(job, storeId, how)),
+    resyncAll: (how) => deployed(how, (job) => resyncAll(job, sinceIn(how))),
+    pause: (how) => deployed(how, pause),
+    resume: (how) => deployed(how, (job) => resume(job, how)),
+    stop: (how) => deployed(how, stop),
   };
 }
 
 /** Does some work on the job, and turns whatever goes wrong into one of the client's two errors. */
-type Doing<Job> = <Result>(work: (job: Job) => Promise<Result>, how?: ActionOptions) => Promise<Result>;
+type Doing<Job> = <Result>(
+  how: ActionOptions | undefined,
+  work: (job: Job) => Promise<Result>,
+) => Promise<Result>;
 
-/** `call` goes by the job's name alone. `use` looks the job up first, once for many calls. */
+/** `byName` needs only the job's name. `deployed` looks the job up first, once for many calls. */
 function jobOpener(
   jobName: string,
   { region, profile, local, actor = 'daywheel/client' }: ConnectOptions,
-): { call: Doing<NamedJob>; use: Doing<DeployedJob> } {
+): { byName: Doing<NamedJob>; deployed: Doing<DeployedJob> } {
   if (typeof jobName !== 'string') {
     throw new UsageError("connect needs the job's name, as in connect('sync-products').");
   }
@@ -199,49 +178,32 @@ function jobOpener(
       `actor is ${inspect(actor, { depth: 0 })}. Give a name for whoever acts, or leave it out.`,
     );
   }
-  type Known = {
-    endpoint: string | undefined;
-    connection: Connection;
-    job?: Promise<DeployedJob> | undefined;
-    at: number;
-  };
-  let known: Known | undefined;
-  const reach = async (): Promise<Known> => {
-    // `daywheel dev` gets a new port each time that it starts, and takes new settings whenever a file is saved.
-    const runtime = local ? await findLocalRuntime(resolve(local === true ? '.' : local)) : undefined;
-    if (!known || known.endpoint !== runtime?.endpoint) {
-      known = {
-        endpoint: runtime?.endpoint,
-        connection: openConnection({ runtime, region, profile }),
-        at: 0,
-      };
-    }
-    return known;
-  };
+  const reach = connector(local, { region, profile });
   const named = async (): Promise<NamedJob> => {
     const name = jobName.trim();
     if (!JOB_NAME.test(name)) {
       throw new UsageError(`No job can be called ${JSON.stringify(name)}. Give the jobName of its StoreJob.`);
     }
-    const { connection } = await reach();
+    const connection = await reach();
     return { name, connection, clock: connection.clock };
   };
+  let known: { connection: Connection; job: Promise<DeployedJob>; at: number } | undefined;
   const open = async (): Promise<DeployedJob> => {
-    const own = await reach();
-    if (!own.job || Date.now() - own.at > (local ? 1000 : SETTINGS_MAX_AGE)) {
-      own.at = Date.now();
-      own.job = openJob(own.connection, jobName);
-      own.job.catch(() => (own.job = undefined));
+    const connection = await reach();
+    // `daywheel dev` takes new settings whenever a file is saved.
+    if (known?.connection !== connection || Date.now() - known.at > (local ? SECOND : SETTINGS_MAX_AGE)) {
+      known = { connection, job: openJob(connection, jobName), at: Date.now() };
+      known.job.catch(() => (known = undefined));
     }
-    return own.job;
+    return known.job;
   };
   const doing =
     <Job extends NamedJob>(find: () => Promise<Job>): Doing<Job> =>
-    (work, how) =>
+    (how, work) =>
       find()
         .then((job) => work(actingOn(job, { actor, reason: how?.reason })))
         .catch(explained);
-  return { call: doing(named), use: doing(open) };
+  return { byName: doing(named), deployed: doing(open) };
 }
 
 function explained(cause: unknown): never {
@@ -250,14 +212,12 @@ function explained(cause: unknown): never {
   throw new (usage ? UsageError : OperationError)(message, { cause });
 }
 
-function statusOf(history: StoreFacts): StoreStatus {
-  const { storeId, label, state, cause, running, failedInARow, owes, lastSuccessAt, requestedAt, nextRunAt } =
-    history;
+async function readStore(job: NamedJob, given: StoreId): Promise<StoreStatus> {
+  const facts = await askFront(job, 'store', { storeId: checkStoreId(given) }, 'read the store');
+  const { storeId, label, state, cause, running, failedInARow, owes, progress } = facts;
   const dateOf = (text: string | undefined): Date | undefined =>
     text === undefined ? undefined : new Date(text);
-  const failing = state === 'failing' || state === 'notReached';
-  const isHeld = running || state === 'notReached' || state === 'paused' || history.jobState !== undefined;
-  const next = isHeld ? nextRunAt : (requestedAt ?? nextRunAt);
+  const isHeld = running || state === 'notReached' || state === 'paused' || facts.jobState !== undefined;
   return {
     storeId,
     label,
@@ -266,14 +226,22 @@ function statusOf(history: StoreFacts): StoreStatus {
     running,
     failedInARow,
     owes,
-    failing,
-    progress: history.progress,
-    coveredUntil: dateOf(history.coveredUntil),
-    pausedUntil: dateOf(history.pausedUntil),
-    resync: history.resync && { since: dateOf(history.resync.since) },
-    lastSuccess: dateOf(lastSuccessAt),
-    nextRunAt: dateOf(next),
+    failing: state === 'failing' || state === 'notReached',
+    progress,
+    coveredUntil: dateOf(facts.coveredUntil),
+    pausedUntil: dateOf(facts.pausedUntil),
+    resync: facts.resync && { since: dateOf(facts.resync.since) },
+    lastSuccess: dateOf(facts.lastSuccessAt),
+    nextRunAt: dateOf(isHeld ? facts.nextRunAt : (facts.requestedAt ?? facts.nextRunAt)),
   };
+}
+
+function sinceIn(options: { readonly since?: Time } | undefined): { since: number | undefined } {
+  return { since: parsed(options?.since, 'since') };
+}
+
+function parsed(time: Time | undefined, name: string): number | undefined {
+  return time === undefined ? undefined : parseTime(textOf(time), name);
 }
 
 function textOf(time: Time): string {

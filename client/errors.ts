@@ -1,3 +1,7 @@
+import type { ErrorInfo } from '../ledger/store/run.ts';
+import { isRefusal } from '../workflows/job/workflow-errors.ts';
+import { readStoreId } from '../workflows/sources/store-id.ts';
+
 /** The request itself is wrong: an unknown job, a bad time, a missing confirmation. The command exits with 2. */
 export class UsageError extends Error {
   override readonly name = 'UsageError';
@@ -8,14 +12,20 @@ export class OperationError extends Error {
   override readonly name = 'OperationError';
 }
 
-/** What to tell a person about an error, in place of its stack trace. */
-export interface Explanation {
-  readonly message: string;
-  /** Whether asking differently would mend it. */
-  readonly usage: boolean;
+/** @throws UsageError if the job gave this error to refuse a request, so that asking differently would mend it. */
+export function throwIfRefusal(error: ErrorInfo | undefined): void {
+  if (error && isRefusal(error)) throw new UsageError(error.message);
 }
 
-const USAGE = /^(UsageError|InvalidInput|PastRetention|StoreNotSelected)$/;
+/** Refuses what can be no store's ID, and gives the ID as text. */
+export function checkStoreId(given: unknown): string {
+  const id = readStoreId(given, 'hash');
+  if (typeof id !== 'string') {
+    throw new UsageError(given === '' ? 'The store ID is empty. Give one.' : id.reason);
+  }
+  return id;
+}
+
 const BAD_CREDENTIALS =
   /^(ExpiredToken|UnrecognizedClient|InvalidSignature|InvalidClientTokenId|InvalidAccessKeyId|SignatureDoesNotMatch|TokenProviderError)/;
 const UNREACHABLE =
@@ -24,11 +34,11 @@ const UNREACHABLE =
 /** DynamoDB's `ValidationException` has no code of its own for this, and a function's error arrives as text. */
 const INDEX_IS_BUILDING = /Cannot read from backfilling global secondary index/i;
 
-/** Puts Daywheel's and the SDK's errors into words that name the remedy. */
-export function explain(error: unknown): Explanation {
+/** Puts Daywheel's and the SDK's errors into words that name the remedy. `usage` says that asking differently would mend it. */
+export function explain(error: unknown): { message: string; usage: boolean } {
   const { name = '', code = '', message = String(error) } = error as Partial<NodeJS.ErrnoException>;
   const reason = message.split('\n')[0]?.replace(/\.?\s*$/, '.');
-  const failure = (text: string): Explanation => ({ message: text, usage: false });
+  const failure = (text: string): ReturnType<typeof explain> => ({ message: text, usage: false });
   if (name === 'CredentialsProviderError') {
     return failure(`No AWS credentials: ${reason} Sign in, choose a profile with --profile, or use --local.`);
   }
@@ -51,7 +61,7 @@ export function explain(error: unknown): Explanation {
   if (UNREACHABLE.test(code) || UNREACHABLE.test(name)) {
     return failure(`The service cannot be reached: ${message || code}. Check the network and the Region.`);
   }
-  return { message, usage: USAGE.test(name) };
+  return { message, usage: name === 'UsageError' || isRefusal(error) };
 }
 
-export type { ErrorInfo } from '../ledger/store/run.ts';
+export type { ErrorInfo };

@@ -61,7 +61,7 @@ export function trialSentence({ code, succeeded, failed, needed }: NonNullable<J
 }
 
 /** How many stores wait for a person, or undefined if none does. They are no failures. */
-export function apartSentence(paused: number, needingAction: number): string | undefined {
+export function onHoldSentence(paused: number, needingAction: number): string | undefined {
   const parts = [
     needingAction > 0 && `${counted(needingAction, 'store needs', 'stores need')} action`,
     paused > 0 && `${counted(paused, 'store is', 'stores are')} paused`,

@@ -35,17 +35,14 @@ export async function awaitAftermath(
       aftermath.followers.push({ job: name, slots: [], problem: explain(error).message });
     });
     if (!follower) continue;
-    const slots = await pMap(
-      judged,
-      ({ executionArn, redriveCount }) => {
-        const own = executionArnOf(
-          stateMachineArn,
-          followerExecutionName(roundKey(executionArn, redriveCount)),
-        );
-        return follow(follower, { executionArn: own, redriveCount: 0 }, { signal });
-      },
-      { concurrency: 4 },
-    );
+    const rounds = judged.map(({ executionArn, redriveCount }) => ({
+      executionArn: executionArnOf(
+        stateMachineArn,
+        followerExecutionName(roundKey(executionArn, redriveCount)),
+      ),
+      redriveCount: 0,
+    }));
+    const slots = await pMap(rounds, (round) => follow(follower, round, { signal }), { concurrency: 4 });
     const further = await awaitAftermath(follower, slots, since, signal);
     aftermath.followers.push({ job: name, slots }, ...further.followers);
     aftermath.hooks.push(...further.hooks);

@@ -1,7 +1,6 @@
 import { readJobState } from '../../ledger/job/job-state.ts';
 import { checkRetention, forgottenBefore } from '../../ledger/job/retention.ts';
 import { readSlotRecord, readSlotRecords } from '../../ledger/slots/slot-records.ts';
-import { readStores } from '../../tasks/shared/store-lists.ts';
 import { gridLength } from '../../workflows/schedule/schedule.ts';
 import {
   formatTime,
@@ -12,17 +11,17 @@ import {
   type Slot,
 } from '../../workflows/schedule/slots.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
-import { UsageError } from '../errors.ts';
 import { startExecution } from '../aws/executions.ts';
-import { follow, type Outcome } from './follow.ts';
-import { refuseIfPaused } from './pause.ts';
-import { recordStart, slotsDetail } from './record.ts';
-import { workThrough, type Queueing } from './slot-queue.ts';
-import { oldestKept } from '../health/slot-states.ts';
 import { askSelect } from '../aws/survey.ts';
+import { sum } from '../collect.ts';
+import { UsageError } from '../errors.ts';
+import { readRoster } from '../health/slot-files.ts';
+import { oldestKept } from '../health/slot-states.ts';
+import { follow, type Outcome } from './follow.ts';
+import { beginAction, slotsDetail, workThrough, type Queueing } from './slot-queue.ts';
 
 /** How to run a range of slots. */
-export interface BackfillOptions extends Queueing {
+interface BackfillOptions extends Queueing {
   /**
    * Also runs the stores that finished before this time, in epoch milliseconds. Given the same time again,
    * a backfill that was cut off repeats none of the stores that it had run.
@@ -66,21 +65,18 @@ export async function estimateStores(job: DeployedJob, slots: readonly Slot[]): 
   const { every, buckets } = job.settings;
   const from = slotStart(first);
   const records = await readSlotRecords(job, from - every, slotStart(slots.at(-1) ?? first) + 1);
-  const rosters = new Map(
-    records.flatMap(({ slot, stores }) =>
-      stores !== undefined && slot.buckets === buckets && slot.every === every
-        ? [[slotStart(slot), stores] as const]
-        : [],
-    ),
-  );
-  const sizes = [...rosters.values()];
+  const sizes = new Map<number, number>();
+  for (const { slot, stores } of records) {
+    if (stores !== undefined && slot.buckets === buckets && slot.every === every) {
+      sizes.set(slotStart(slot), stores);
+    }
+  }
   const usual =
-    sizes.length > 0
-      ? sizes.reduce((sum, size) => sum + size, 0) / sizes.length
+    sizes.size > 0
+      ? sum([...sizes.values()], (size) => size) / sizes.size
       : (await askSelect(job, from, shareOf(first))).stores;
-  const sizeOf = (slot: Slot): number =>
-    rosters.get(slotStart(slot)) ?? rosters.get(slotStart(slot) - every) ?? usual;
-  return Math.round(slots.reduce((sum, slot) => sum + sizeOf(slot), 0));
+  const sizeAt = (start: number): number => sizes.get(start) ?? sizes.get(start - every) ?? usual;
+  return Math.round(sum(slots.map(slotStart), sizeAt));
 }
 
 /**
@@ -92,32 +88,26 @@ export async function backfill(
   slots: readonly Slot[],
   options: BackfillOptions = {},
 ): Promise<Outcome[]> {
+  const items = slots.map((slot) => ({ slot }));
+  const [first, ...rest] = items;
+  if (!first) return [];
   const force = options.forceBefore === undefined ? undefined : new Date(options.forceBefore).toISOString();
-  const verb = slots.length > 1 ? 'backfill' : 'run';
-  const run = (some: readonly Slot[], parallel: number | undefined): Promise<Outcome[]> =>
-    workThrough(
-      job,
-      some.map((slot) => ({ slot })),
-      { ...options, parallel },
-      async ({ slot }) => follow(job, await startExecution(job, verb, { at: slot.time, force }), options),
+  const verb = rest.length > 0 ? 'backfill' : 'run';
+  const run = (some: typeof items, parallel: number | undefined): Promise<Outcome[]> =>
+    workThrough(job, some, { ...options, parallel }, async ({ slot }) =>
+      follow(job, await startExecution(job, verb, { at: slot.time, force }), options),
     );
-  const [first, ...rest] = slots;
-  if (first) {
-    await refuseIfPaused(job);
-    const detail = slotsDetail(slots.map(({ time }) => time)) + (force ? ', forced' : '');
-    await recordStart(job, { action: 'backfill', detail });
-  }
-  if (!first || rest.length === 0 || options.parallel !== undefined) return run(slots, options.parallel);
+  await beginAction(job, { action: 'backfill', detail: slotsDetail(items) + (force ? ', forced' : '') });
+  if (rest.length === 0 || options.parallel !== undefined) return run(items, options.parallel);
   // The first slot goes alone, since its roster tells whether the others may overlap.
   const ended = await run([first], 1);
-  return [...ended, ...(await run(rest, (await sharesStores(job, first)) ? 1 : undefined))];
+  return [...ended, ...(await run(rest, (await sharesStores(job, first.slot)) ? 1 : undefined))];
 }
 
 /** Whether the slot has a store whose periods are shorter than the job's, and which is therefore in other buckets too. */
 async function sharesStores(job: DeployedJob, slot: Slot): Promise<boolean> {
-  const { rosterKey, scheduled } = (await readSlotRecord(job, slot)) ?? {};
-  if (!rosterKey || !scheduled) return false;
-  for (const { schedule } of await readStores(job.files, rosterKey)) {
+  const record = await readSlotRecord(job, slot);
+  for (const { schedule } of record?.scheduled ? await readRoster(job, record) : []) {
     if (schedule && gridLength(schedule) < slot.every) return true;
   }
   return false;

@@ -1,12 +1,11 @@
 import { ambiguousLabel } from '../../ledger/store/labels.ts';
 import type { EraseAnswer, EraseRefusal } from '../../tasks/operations/erase-store.ts';
+import { eraseFunctionName } from '../../workflows/job/requests.ts';
 import { backOff } from '../../workflows/schedule/clock.ts';
 import { DAY, formatTime, SECOND } from '../../workflows/schedule/slots.ts';
-import { eraseFunctionName } from '../../workflows/job/requests.ts';
 import type { DeployedJob, NamedJob } from '../aws/deployed-job.ts';
-import { OperationError, UsageError } from '../errors.ts';
 import { invoke } from '../aws/invoke.ts';
-import { checkStoreId } from '../aws/resolve-store.ts';
+import { checkStoreId, OperationError, UsageError } from '../errors.ts';
 import { signatureOf } from './record.ts';
 
 /** Something about an erased store that Daywheel cannot delete. */
@@ -61,14 +60,8 @@ export async function eraseStore(
     throw new OperationError(`The store ${JSON.stringify(storeId)} ${reasonFor(answer, job)}`);
   }
   const { items, forgiven, keptCursor } = answer;
-  return {
-    job: job.name,
-    storeId: answer.storeId,
-    items,
-    forgiven,
-    keptCursor,
-    leftToExpire: leftToExpire(job, answer.slotsKeptFor),
-  };
+  const leftToExpire = whatIsLeft(job, answer.slotsKeptFor);
+  return { job: job.name, storeId: answer.storeId, items, forgiven, keptCursor, leftToExpire };
 }
 
 function reasonFor(refusal: EraseRefusal, { name }: NamedJob): string {
@@ -88,7 +81,7 @@ function reasonFor(refusal: EraseRefusal, { name }: NamedJob): string {
   }[refusal.outcome];
 }
 
-function leftToExpire({ clock }: NamedJob, slotsKeptFor: number): LeftToExpire[] {
+function whatIsLeft({ clock }: NamedJob, slotsKeptFor: number): LeftToExpire[] {
   // S3 and DynamoDB may take a few days to delete what has expired.
   const inDays = (days: number): string => formatTime(clock.now() + (Math.ceil(days) + 3) * DAY);
   return [

@@ -5,15 +5,15 @@ import { needsNothingMore, questionFor } from '../../ledger/store/next-run.ts';
 import type { ErrorInfo } from '../../ledger/store/run.ts';
 import { standingInSlot } from '../../ledger/store/standing.ts';
 import { packSizes } from '../../tasks/select/packing.ts';
-import { readLines } from '../../tasks/shared/files.ts';
 import { countIn, tallyOf, type Progress } from '../../tasks/shared/progress.ts';
 import { listFailures, type FailedStore } from '../../tasks/shared/report.ts';
-import { readStores } from '../../tasks/shared/store-lists.ts';
 import { MINUTE, SECOND } from '../../workflows/schedule/slots.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { Trace } from '../aws/execution-trace.ts';
 import { describeExecution, executionUrl, type Execution } from '../aws/executions.ts';
+import { sum } from '../collect.ts';
 import { OperationError } from '../errors.ts';
+import { readReport, readRoster } from '../health/slot-files.ts';
 
 /** How a round ended. The counts are absent when it ended before it could judge its stores. */
 export interface Outcome extends RoundRef, Partial<Readonly<Tally>> {
@@ -34,7 +34,7 @@ export interface Outcome extends RoundRef, Partial<Readonly<Tally>> {
 }
 
 /** How far a round has come. While a pass runs, `done` is estimated from its finished children. */
-export interface Advance {
+interface Advance {
   readonly done: number;
   readonly stores: number;
   readonly pass: number;
@@ -53,28 +53,23 @@ export interface Following {
 type Counts = Pick<Outcome, keyof Tally | 'failed' | 'failures'>;
 
 /** Waits for a round's end, and says how it went. */
-export async function follow(
-  job: DeployedJob,
-  round: RoundRef,
-  { signal, onAdvance, onFound }: Following = {},
-): Promise<Outcome> {
+export async function follow(job: DeployedJob, round: RoundRef, how: Following): Promise<Outcome> {
   const trace = new Trace(job.connection.sfn, round.executionArn);
-  let awaitsStore = onFound !== undefined;
-  const tellFound = async ({ latest: { storeId, rosterKey } }: Trace): Promise<void> => {
-    if (!awaitsStore || storeId === undefined || rosterKey === undefined) return;
-    awaitsStore = false;
+  let { onFound } = how;
+  const readTrace = async (): Promise<void> => {
+    const { storeId, rosterKey } = (await trace.read()).latest;
+    if (storeId === undefined || rosterKey === undefined) return;
     await onFound?.(storeId);
+    onFound = undefined;
   };
-  const look = async (): Promise<void> => {
-    if (!awaitsStore && !onAdvance) return;
-    await tellFound(await trace.read());
-    const advance = onAdvance && (await advanceOf(job, trace));
-    if (advance) onAdvance(advance);
-  };
-  const execution = await waitForEnd(job, round, signal, look);
+  const execution = await waitForEnd(job, round, how, async () => {
+    if (onFound ?? how.onAdvance) await readTrace();
+    const advance = how.onAdvance && (await advanceOf(job, trace));
+    if (advance) how.onAdvance?.(advance);
+  });
   const { executionArn, redriveCount, request, error, roundAt, stoppedAt = roundAt } = execution;
-  const { latest, passes } = await trace.read();
-  await tellFound(trace);
+  await readTrace();
+  const { latest, passes } = trace;
   const counts = await countsOf(job, execution, latest);
   // A redrive of an aborted execution first finishes the old pass, and those stores would pass for done before.
   const first = passes.find((pass) => pass.round === redriveCount + 1);
@@ -100,11 +95,11 @@ export function stateOf({ storeId, error, paused, needsAction }: Partial<Outcome
 }
 
 /** Waits until the round's execution has ended. `look` is called each time that it is found running. */
-export async function waitForEnd(
+async function waitForEnd(
   job: DeployedJob,
   round: RoundRef,
-  signal?: AbortSignal,
-  look?: () => Promise<void>,
+  { signal }: Following,
+  look: () => Promise<void>,
 ): Promise<Execution> {
   const { clock, connection } = job;
   const [shortest, longest] = connection.local ? [25, 250] : [200, 2 * SECOND];
@@ -118,7 +113,7 @@ export async function waitForEnd(
       throw new OperationError(`Step Functions does not report the execution ${round.executionArn}.`);
     }
     if (execution.status !== 'RUNNING') return execution;
-    await look?.();
+    await look();
   }
 }
 
@@ -132,18 +127,20 @@ async function countsOf(
   const progress = state as Progress;
   if (!error) return { ...tallyOf(progress), failed: 0 };
   if (progress.storeId !== undefined) return countNamed(job, progress);
-  const { summary } = (await readSlotRecord(job, progress.slot)) ?? {};
+  const record = await readSlotRecord(job, progress.slot);
+  const summary = record?.summary;
   // A later execution may have taken the slot's record, and then only the error tells of this one.
   if (summary?.executionArn !== executionArn || summary.redriveCount !== redriveCount) return undefined;
-  const report = summary.reportKey ? await readLines<FailedStore>(job.files, summary.reportKey) : [];
+  const report = await readReport(job, record!);
   return { ...tallyOf(summary), failed: summary.failed, failures: listFailures(report, summary.failed) };
 }
 
 /** An execution that was given its stores by name leaves no summary, so their records are asked. */
-async function countNamed(job: DeployedJob, { rosterKey, round }: Progress): Promise<Counts> {
+async function countNamed(job: DeployedJob, progress: Progress): Promise<Counts> {
+  const { round } = progress;
   const tally: Tally = { succeeded: 0, skipped: 0 };
   const failed: FailedStore[] = [];
-  const found = lookUpRecords(job, await readStores(job.files, rosterKey), {
+  const found = lookUpRecords(job, await readRoster(job, progress), {
     question: (store) => questionFor(store, round),
     visit: (store, record) => ({ store, ...standingInSlot(record, store, round, job) }),
   });
@@ -164,5 +161,5 @@ async function advanceOf(job: DeployedJob, { passes }: Trace): Promise<Advance |
   // The large packs come first, so the children's own count would lag.
   const sizes = packSizes(due, job.settings);
   const reached = sizes.slice(0, Math.round((sizes.length * ended) / (children || 1)));
-  return { done: reached.reduce((sum, size) => sum + size, done), stores: done + due, pass: number };
+  return { done: done + sum(reached, (size) => size), stores: done + due, pass: number };
 }

@@ -59,10 +59,8 @@ export async function pause(job: DeployedJob): Promise<Paused> {
 }
 
 /** Ends a pause, and says which slots it cost. */
-export async function resume(
-  job: DeployedJob,
-  { billFrom, acceptCode }: ResumeOptions = {},
-): Promise<Resumed> {
+export async function resume(job: DeployedJob, options: ResumeOptions = {}): Promise<Resumed> {
+  const { billFrom, acceptCode } = options;
   if (acceptCode && !job.settings.canary) {
     throw new UsageError(
       `${job.name} has no canary, so no version of it is on trial. Resume it without accepting one.`,
@@ -82,10 +80,7 @@ export async function resume(
     job: job.name,
     pausedAt: timeOf(pausedAt),
     passedOver: unrun.map(({ slot }) => slot.time),
-    backfillIn: gapsOf(
-      job,
-      unrun.map(({ slot, state }) => [slot.time, state]),
-    )?.job,
+    backfillIn: gapsOf(job, unrun)?.job,
     billsFrom,
     acceptedCode: acceptCode ? job.codeVersion : undefined,
     halt: noticeOfHalt(stillHalted),
@@ -106,12 +101,8 @@ function checkBillFrom(typed: string, now: number): string {
 }
 
 async function approveBilling(job: DeployedJob, date: string): Promise<string> {
-  const first = await invoke<string | null>(
-    job,
-    job.selectFunction,
-    { action: 'approveBilling', date },
-    'note the date',
-  );
+  const event = { action: 'approveBilling', date } as const;
+  const first = await invoke<string | null>(job, job.selectFunction, event, 'note the date');
   if (first !== null) return first;
   throw new UsageError(
     `${job.name} does not have periods: 'each', so it bills nothing. Resume it without a date.`,

@@ -59,9 +59,3 @@ export async function recordDone(job: DeployedJob, deed: Deed): Promise<void> {
     );
   });
 }
-
-/** As in "3 slots, from 2027-01-02T00:00:00Z to 2027-01-02T02:00:00Z". The times are in order. */
-export function slotsDetail(times: readonly string[]): string {
-  const { size } = new Set(times);
-  return size === 1 ? `the slot ${times[0]}` : `${size} slots, from ${times[0]} to ${times.at(-1)}`;
-}

@@ -4,20 +4,18 @@ import { endedState } from '../../ledger/slots/slot-standing.ts';
 import type { Failure } from '../../ledger/store/failures.ts';
 import { ownPeriod } from '../../ledger/store/next-run.ts';
 import { isSamePeriod } from '../../ledger/store/run.ts';
-import { MAX_LISTED_STORES } from '../../tasks/open/execution-input.ts';
-import { readStores } from '../../tasks/shared/store-lists.ts';
 import { slotAt, slotLength, slotStart, type Slot } from '../../workflows/schedule/slots.ts';
 import type { TimeRange } from '../../workflows/schedule/time.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { describeExecution, startExecution, type Execution } from '../aws/executions.ts';
+import { groupBy } from '../collect.ts';
 import { OperationError } from '../errors.ts';
+import { readRoster } from '../health/slot-files.ts';
 import { readTrouble } from '../health/trouble.ts';
 import { failedBeforeRecording } from '../health/unrecorded-slots.ts';
 import { follow, type Outcome } from './follow.ts';
-import { refuseIfPaused } from './pause.ts';
-import { recordStart, slotsDetail } from './record.ts';
 import { redriveRequest } from './request-run.ts';
-import { workThrough, type Queueing } from './slot-queue.ts';
+import { addToBatch, beginAction, slotsDetail, workThrough, type Queueing } from './slot-queue.ts';
 
 /** Something that a redrive runs again: a red slot, or stores that failed outside any red slot's execution. */
 export interface RedSlot {
@@ -39,7 +37,7 @@ export interface RedSlot {
 }
 
 /** Which slots to look at. The default is all that the ledger keeps. */
-export interface RedriveScope {
+interface RedriveScope {
   /** From the slot that holds this time, in epoch milliseconds. */
   readonly since?: number | undefined;
   /** Only the slots that hold any of these times. One instant has one slot, unless the bucket count changed. */
@@ -51,10 +49,10 @@ export async function findRedSlots(job: DeployedJob, { since, at }: RedriveScope
   const { span, slots, failures, outsideSlots } = await readTrouble(job, {
     since: at === undefined ? since : at.first - job.settings.every,
   });
-  const expired = new Map<string, number>();
-  for (const { slot } of failures.filter(({ kind }) => kind === 'expired')) {
-    expired.set(slotId(slot), (expired.get(slotId(slot)) ?? 0) + 1);
-  }
+  const expired = groupBy(
+    failures.filter(({ kind }) => kind === 'expired'),
+    ({ slot }) => slotId(slot),
+  );
   const red = new Map<string, RedSlot>();
   const byName = new Set(outsideSlots);
   for (const { slot, state, record, failing } of slots) {
@@ -67,15 +65,10 @@ export async function findRedSlots(job: DeployedJob, { since, at }: RedriveScope
     );
     for (const failure of await runByRedrive(job, record, over)) byName.delete(failure);
     const elsewhere = over.filter((failure) => byName.has(failure)).length;
-    red.set(id, {
-      id,
-      slot,
-      executionArn: record.executionArn,
-      failed: isSummarized(record) ? failing && failing - elsewhere : undefined,
-      expired:
-        isSummarized(record) && failing && expired.has(id) ? Math.min(failing, expired.get(id)!) : undefined,
-      stores: record.stores,
-    });
+    const { executionArn, stores } = record;
+    const judged = isSummarized(record) ? failing : undefined;
+    const accepted = Math.min(judged ?? 0, expired.get(id)?.length ?? 0) || undefined;
+    red.set(id, { id, slot, executionArn, failed: judged && judged - elsewhere, expired: accepted, stores });
   }
   for (const { slot, executionArn, stores } of await failedBeforeRecording(job, span, slots)) {
     red.set(slotId(slot), { id: slotId(slot), slot, executionArn, stores });
@@ -96,10 +89,8 @@ async function runByRedrive(
   record: SlotRecord,
   failures: readonly Failure[],
 ): Promise<Failure[]> {
-  if (failures.length === 0 || !record.rosterKey) return [];
-  const roster = new Map(
-    Array.from(await readStores(job.files, record.rosterKey), (store) => [store.id, store]),
-  );
+  if (failures.length === 0) return [];
+  const roster = new Map(Array.from(await readRoster(job, record), (store) => [store.id, store]));
   return failures.filter(({ storeId, period }) => {
     const store = roster.get(storeId);
     return store && period && (period.kind === 'owed' || isSamePeriod(period, ownPeriod(store, record)));
@@ -108,23 +99,20 @@ async function runByRedrive(
 
 /** Stores of one slot and period share an execution. */
 function groupByExecution({ settings }: DeployedJob, outsideSlots: readonly Failure[]): RedSlot[] {
-  const groups = new Map<string, RedSlot & { storeIds: string[] }>();
+  const batches = new Map<string, Omit<RedSlot, 'id'> & { storeIds: string[] }>();
   for (const { storeId, kind, slot, period, onDemand, executionArn } of outsideSlots) {
     if (kind === 'rejected' || kind === 'expired' || (onDemand && !settings.onDemand)) continue;
-    const own = onDemand
-      ? { id: `now ${storeId}`, slot: slotAt(slotStart(slot), settings), onDemand }
-      : kind === 'notReached'
-        ? { id: `${executionArn}`, slot, executionArn }
-        : {
-            id: `${kind === 'overdue' ? kind : slotId(slot)} ${period?.id}`,
-            slot,
-            period: period?.kind === 'owed' ? undefined : period?.id,
-          };
-    let { id } = own;
-    while (groups.get(id)?.storeIds.length === MAX_LISTED_STORES) id += '+';
-    if (!groups.get(id)?.storeIds.push(storeId)) groups.set(id, { ...own, id, storeIds: [storeId] });
+    const storeIds = [storeId];
+    if (onDemand) {
+      addToBatch(batches, `now ${storeId}`, { slot: slotAt(slotStart(slot), settings), onDemand, storeIds });
+    } else if (kind === 'notReached') {
+      addToBatch(batches, `${executionArn}`, { slot, executionArn, storeIds });
+    } else {
+      const key = `${kind === 'overdue' ? kind : slotId(slot)} ${period?.id}`;
+      addToBatch(batches, key, { slot, period: period?.kind === 'owed' ? undefined : period?.id, storeIds });
+    }
   }
-  return [...groups.values()].map((group) => ({ ...group, failed: group.storeIds.length }));
+  return [...batches].map(([id, batch]) => ({ id, ...batch, failed: batch.storeIds.length }));
 }
 
 /** Redrives what `findRedSlots` found, a few at a time, and waits for it. */
@@ -133,10 +121,7 @@ export async function redriveAndWait(
   slots: readonly RedSlot[],
   queueing: Queueing = {},
 ): Promise<Outcome[]> {
-  if (slots.length > 0) {
-    await refuseIfPaused(job);
-    await recordStart(job, { action: 'redrive', detail: slotsDetail(slots.map(({ slot }) => slot.time)) });
-  }
+  if (slots.length > 0) await beginAction(job, { action: 'redrive', detail: slotsDetail(slots) });
   return workThrough(job, slots, queueing, async (red) => {
     if (red.onDemand) return redriveRequest(job, red.storeIds![0]!, queueing);
     const outcome = await follow(job, await redriveOne(job, red), queueing);
@@ -166,25 +151,16 @@ async function redriveOne(job: DeployedJob, red: RedSlot): Promise<RoundRef> {
 }
 
 /** Starts a new execution in place of one that cannot go on. What that one forced and finished stays finished. */
-async function restart(
-  job: DeployedJob,
-  { slot, storeIds, period }: RedSlot,
-  old: Execution | undefined,
-): Promise<RoundRef> {
+async function restart(job: DeployedJob, red: RedSlot, old: Execution | undefined): Promise<RoundRef> {
+  const { slot, storeIds: stores, period = old?.request?.period } = red;
   const isCurrent = slot.every === job.settings.every;
-  if (!isCurrent && !storeIds) {
+  if (!isCurrent && !stores) {
     throw new OperationError(
       `The slot ${slot.time} cannot be redriven any more, nor started again: the job's period has changed since.`,
     );
   }
-  const { forceBefore, period: oldPeriod } = old?.request ?? {};
+  const forceBefore = old?.request?.forceBefore;
   const force = forceBefore === undefined ? undefined : new Date(forceBefore).toISOString();
   const buckets = isCurrent ? slot.buckets : undefined;
-  return startExecution(job, 'redrive', {
-    at: slot.time,
-    buckets,
-    force,
-    stores: storeIds,
-    period: period ?? oldPeriod,
-  });
+  return startExecution(job, 'redrive', { at: slot.time, buckets, force, stores, period });
 }

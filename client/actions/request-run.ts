@@ -4,8 +4,7 @@ import { debounceOf } from '../../tasks/requests/submit-request.ts';
 import type { DeployedJob, NamedJob } from '../aws/deployed-job.ts';
 import { askFront } from '../aws/front.ts';
 import { FunctionFailed, invoke } from '../aws/invoke.ts';
-import { checkStoreId } from '../aws/resolve-store.ts';
-import { UsageError } from '../errors.ts';
+import { checkStoreId } from '../errors.ts';
 import { awaitRequest, requestOutcome } from './await-request.ts';
 import type { Following, Outcome } from './follow.ts';
 import { recordDone } from './record.ts';
@@ -31,11 +30,8 @@ export async function runNow(
   typed: string,
   { since, signal }: Following & { readonly since?: number | undefined } = {},
 ): Promise<Outcome> {
-  try {
-    debounceOf(job);
-  } catch (error) {
-    throw new UsageError((error as Error).message);
-  }
+  // This refuses a job that takes no runs on demand.
+  debounceOf(job);
   const startedAt = job.clock.now();
   const storeId = await identify(job, checkStoreId(typed));
   if (typeof storeId !== 'string') return requestOutcome(job, typed, storeId, startedAt);
@@ -45,15 +41,11 @@ export async function runNow(
 }
 
 /** Goes on with the store's failed run on demand, or sends its overdue request again, and waits for it. */
-export async function redriveRequest(
-  job: DeployedJob,
-  storeId: string,
-  { signal }: Following = {},
-): Promise<Outcome> {
+export async function redriveRequest(job: DeployedJob, storeId: string, how: Following): Promise<Outcome> {
   const startedAt = job.clock.now();
   const receipt = await askFront(job, 'redriveRequest', { storeId }, 'redrive the request');
   if (!receipt) return { ...requestOutcome(job, storeId, 'succeeded', startedAt), alreadyDone: 1 };
-  return awaitRequest(job, receipt, { signal });
+  return awaitRequest(job, receipt, how);
 }
 
 /** The outcome will show in the record of the store's ID. For a label or a new store, only the source knows which that is. */

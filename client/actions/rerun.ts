@@ -6,7 +6,6 @@ import { isOnDemand, requestedAt } from '../../ledger/kinds/requested.ts';
 import { readHistory } from '../../ledger/store/history.ts';
 import type { StoreRecord } from '../../ledger/store/record.ts';
 import { isFinished, isUnfinished, type Run } from '../../ledger/store/run.ts';
-import { MAX_LISTED_STORES } from '../../tasks/open/execution-input.ts';
 import type { RosterStore } from '../../tasks/shared/store-lists.ts';
 import { visitOfPeriod, type Placing } from '../../workflows/schedule/placement.ts';
 import { slotAt, slotStart, type Slot } from '../../workflows/schedule/slots.ts';
@@ -15,13 +14,12 @@ import { startExecution } from '../aws/executions.ts';
 import { surveyFleet } from '../aws/survey.ts';
 import { UsageError } from '../errors.ts';
 import { follow, type Outcome } from './follow.ts';
-import { refuseIfPaused } from './pause.ts';
-import { recordStart, unrecorded } from './record.ts';
+import { unrecorded } from './record.ts';
 import { runNow } from './request-run.ts';
-import { workThrough, type Queueing } from './slot-queue.ts';
+import { addToBatch, beginAction, workThrough, type Queueing } from './slot-queue.ts';
 
 /** Stores whose runs in one slot and period are to be done again. */
-export interface RerunBatch {
+interface RerunBatch {
   readonly slot: Slot;
   readonly period: string;
   /** When the period starts, which puts the batches in order. */
@@ -59,76 +57,57 @@ export async function planRerun(
   if (code === '') throw new UsageError("The code version is empty. Give one from a store's history.");
   const batches = new Map<string, RerunBatch>();
   let [runs, stores] = [0, 0];
-  const mark = forgottenBefore(job, await readJobState(job.table));
-  for await (const { entries, placing } of surveyFleet(job, job.clock.now())) {
-    await pMap(
-      [...entries],
-      async (entry) => {
-        const { record } = await readHistory(job, entry.id);
-        const touched = record.runs.filter(
-          (run) =>
-            run.codes.includes(code) &&
-            run.at < before &&
-            isCurrent(job, record, run, placing) &&
-            // The steps of an owed period that was settled before this may have expired.
-            !(isOwed(run) && isFinished(run) && run.at <= mark),
-        );
-        stores += Math.sign(touched.length);
-        runs += touched.length;
-        for (const run of touched) {
-          const batch = batchFor(job, entry, run, placing);
-          let key = isOnDemand(run)
-            ? `${requestedAt(run)} ${entry.id}`
-            : `${batch.slot.time} ${batch.period}`;
-          while (batches.get(key)?.storeIds.length === MAX_LISTED_STORES) key += '+';
-          if (!batches.get(key)?.storeIds.push(entry.id)) batches.set(key, batch);
-        }
-      },
-      { concurrency: HISTORIES_AT_ONCE },
+  const keptFrom = forgottenBefore(job, await readJobState(job.table));
+  const planStore = async (entry: RosterStore, placing: Placing): Promise<void> => {
+    const { record } = await readHistory(job, entry.id);
+    const touched = record.runs.filter(
+      (run) =>
+        run.codes.includes(code) &&
+        run.at < before &&
+        isCurrent(job, record, run, placing) &&
+        // The steps of an owed period that was settled before this may have expired.
+        !(isOwed(run) && isFinished(run) && run.at <= keptFrom),
     );
-  }
-  return {
-    code,
-    before,
-    runs,
-    stores,
-    followers: job.followers,
-    batches: [...batches.values()].sort((a, b) => a.start - b.start || slotStart(a.slot) - slotStart(b.slot)),
+    stores += Math.sign(touched.length);
+    runs += touched.length;
+    for (const run of touched) {
+      const { id: period, start } = run.period;
+      const slot = slotAt(timeToRedo(job, entry, run, placing), job.settings);
+      const onDemandSince =
+        isOnDemand(run) && run.status === 'succeeded' ? (run.window.since ?? 0) : undefined;
+      const key = isOnDemand(run) ? `${requestedAt(run)} ${entry.id}` : `${slot.time} ${period}`;
+      addToBatch(batches, key, { period, start, storeIds: [entry.id], slot, onDemandSince });
+    }
   };
+  for await (const { entries, placing } of surveyFleet(job, job.clock.now())) {
+    await pMap(entries, (entry) => planStore(entry, placing), { concurrency: HISTORIES_AT_ONCE });
+  }
+  const inOrder = [...batches.values()].sort(
+    (a, b) => a.start - b.start || slotStart(a.slot) - slotStart(b.slot),
+  );
+  return { code, before, runs, stores, followers: job.followers, batches: inOrder };
 }
 
 /** Forces the plan's runs, and waits for them. A period's runs all end before the next period's begin. */
-export async function rerun(
-  job: DeployedJob,
-  { batches, before, code, runs }: RerunPlan,
-  queueing: Queueing = {},
-): Promise<Outcome[]> {
-  if (batches.length > 0) {
-    await refuseIfPaused(job);
-    await recordStart(job, {
-      action: 'rerun',
-      detail: `${runs} ${runs === 1 ? 'run' : 'runs'} of version ${code}`,
-    });
-  }
+export async function rerun(job: DeployedJob, plan: RerunPlan, queueing: Queueing = {}): Promise<Outcome[]> {
+  const { batches, before, code, runs } = plan;
+  const detail = `${runs} ${runs === 1 ? 'run' : 'runs'} of version ${code}`;
+  if (batches.length > 0) await beginAction(job, { action: 'rerun', detail });
   const force = new Date(before).toISOString();
+  const redo = async ({
+    slot,
+    period,
+    storeIds: stores,
+    onDemandSince: since,
+  }: RerunBatch): Promise<Outcome> =>
+    since === undefined
+      ? follow(job, await startExecution(job, 'rerun', { at: slot.time, stores, period, force }), queueing)
+      : runNow(unrecorded(job), stores[0]!, { ...queueing, since });
   const outcomes: Outcome[] = [];
-  for (let first = 0; first < batches.length;) {
-    const next = batches.findIndex(({ period }, index) => index > first && period !== batches[first]!.period);
-    const alike = batches.slice(first, next === -1 ? undefined : next);
-    first += alike.length;
-    const ended = await workThrough(
-      job,
-      alike,
-      queueing,
-      async ({ slot, period, storeIds, onDemandSince }) => {
-        if (onDemandSince !== undefined) {
-          return runNow(unrecorded(job), storeIds[0]!, { ...queueing, since: onDemandSince });
-        }
-        const input = { at: slot.time, stores: storeIds, period, force };
-        return follow(job, await startExecution(job, 'rerun', input), queueing);
-      },
-    );
-    outcomes.push(...ended);
+  while (outcomes.length < batches.length) {
+    const left = batches.slice(outcomes.length);
+    const next = left.findIndex(({ period }) => period !== left[0]!.period);
+    outcomes.push(...(await workThrough(job, next === -1 ? left : left.slice(0, next), queueing, redo)));
   }
   return outcomes;
 }
@@ -144,30 +123,11 @@ function isCurrent({ settings }: DeployedJob, { runs }: StoreRecord, run: Run, p
   return !runs.some(covers);
 }
 
-function batchFor(
-  { settings, clock }: DeployedJob,
-  entry: RosterStore,
-  run: Run,
-  placing: Placing,
-): RerunBatch {
-  const { id: period, start } = run.period;
-  const batch = { period, start, storeIds: [entry.id] };
-  const slotOf = (time: number): Slot => slotAt(time, settings);
+/** A time within the slot in which the run is to be done again. */
+function timeToRedo({ clock }: DeployedJob, entry: RosterStore, run: Run, placing: Placing): number {
   // An owed period is named by its ID, and belongs to no slot.
-  if (isOwed(run)) return { ...batch, slot: slotOf(clock.now()) };
-  if (run.status === 'succeeded') {
-    return {
-      ...batch,
-      slot: slotOf(run.window.until),
-      onDemandSince: isOnDemand(run) ? (run.window.since ?? 0) : undefined,
-    };
-  }
-  return {
-    ...batch,
-    slot: slotOf(
-      isUnfinished(run)
-        ? slotStart(run.slot)
-        : Math.min(run.at, slotStart(visitOfPeriod(entry, start, placing).slot)),
-    ),
-  };
+  if (isOwed(run)) return clock.now();
+  if (run.status === 'succeeded') return run.window.until;
+  if (isUnfinished(run)) return slotStart(run.slot);
+  return Math.min(run.at, slotStart(visitOfPeriod(entry, run.period.start, placing).slot));
 }

@@ -1,15 +1,13 @@
-import { isRefusal } from '../../workflows/job/workflow-errors.ts';
 import { DAY, formatTime } from '../../workflows/schedule/slots.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { startExecution } from '../aws/executions.ts';
-import { checkStoreId } from '../aws/resolve-store.ts';
-import { UsageError } from '../errors.ts';
+import { checkStoreId, throwIfRefusal, UsageError } from '../errors.ts';
 import { follow, type Following, type Outcome } from './follow.ts';
 import { refuseIfPaused } from './pause.ts';
 import { recordDone } from './record.ts';
 
 /** Which run of the store is meant. */
-export interface RunStoreOptions extends Following {
+interface RunStoreOptions extends Following {
   /** Its latest slot up to this time, in epoch milliseconds. @default now */
   readonly at?: number | undefined;
   /** Its period with this ID, or the one that holds this date in the store's own zone. */
@@ -24,10 +22,10 @@ export interface RunStoreOptions extends Following {
  */
 export async function runStore(
   job: DeployedJob,
-  typed: string,
+  given: unknown,
   options: RunStoreOptions = {},
 ): Promise<Outcome> {
-  const storeId = checkStoreId(typed);
+  const storeId = checkStoreId(given);
   const { period, force } = options;
   const at = options.at === undefined ? undefined : new Date(options.at).toISOString();
   refuseFuture(job, options);
@@ -37,12 +35,8 @@ export async function runStore(
   const onFound =
     job.intent && ((found: string) => recordDone(job, { action: 'runStore', storeId: found, detail }));
   const round = await startExecution(job, 'store', { storeId, at, period, force });
-  return unlessRefused(await follow(job, round, { ...options, onFound }));
-}
-
-/** @throws UsageError if the workflow refused the request. */
-export function unlessRefused(outcome: Outcome): Outcome {
-  if (outcome.error && isRefusal(outcome.error)) throw new UsageError(outcome.error.message);
+  const outcome = await follow(job, round, { ...options, onFound });
+  throwIfRefusal(outcome.error);
   return outcome;
 }
 

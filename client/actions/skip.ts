@@ -1,9 +1,9 @@
 import type { SkipAnswer } from '../../tasks/operations/skip-period.ts';
+import { resolveStoreId } from '../../tasks/status/store-status.ts';
 import { formatTime } from '../../workflows/schedule/slots.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
-import { OperationError, UsageError } from '../errors.ts';
 import { invoke } from '../aws/invoke.ts';
-import { resolveStore } from '../aws/resolve-store.ts';
+import { checkStoreId, OperationError, UsageError } from '../errors.ts';
 import { recordDone } from './record.ts';
 
 /** A period that has been written off, or would be. */
@@ -29,26 +29,20 @@ export interface SkipOptions {
 /** Under `periods: 'each'`, settles a store's oldest owed period without running it. */
 export async function skipPeriod(
   job: DeployedJob,
-  typed: string,
+  given: unknown,
   { period, reason, dryRun }: SkipOptions,
 ): Promise<Skipped> {
-  const storeId = await resolveStore(job, typed);
+  const storeId = await resolveStoreId(job, checkStoreId(given));
   const event = { action: 'skip', storeId, period: period.trim().toUpperCase(), reason, dryRun } as const;
   const answer = await invoke<SkipAnswer>(job, job.selectFunction, event, 'skip the period');
   const store = `The store ${JSON.stringify(storeId)}`;
   switch (answer.outcome) {
     case 'skipped': {
       const { id, start, end } = answer.period;
-      const detail = answer.closed ? `${id}, and all after it` : id;
+      const { closed } = answer;
+      const detail = closed ? `${id}, and all after it` : id;
       if (!dryRun) await recordDone(job, { action: 'skip', storeId, detail });
-      return {
-        job: job.name,
-        storeId,
-        period: id,
-        start: formatTime(start),
-        end: formatTime(end),
-        closed: answer.closed,
-      };
+      return { job: job.name, storeId, period: id, start: formatTime(start), end: formatTime(end), closed };
     }
     case 'notNext':
       throw new UsageError(

@@ -4,7 +4,7 @@ import type { Receipt } from '../../tasks/requests/accept-request.ts';
 import { timeOf } from '../../workflows/schedule/slots.ts';
 import type { DeployedJob, NamedJob } from '../aws/deployed-job.ts';
 import { askFront } from '../aws/front.ts';
-import { checkStoreId } from '../aws/resolve-store.ts';
+import { checkStoreId } from '../errors.ts';
 import { recordDone, signatureOf } from './record.ts';
 
 /** A store that will be read again. */
@@ -23,26 +23,23 @@ export interface StorePaused extends Steered {
   readonly until?: string | undefined;
 }
 
+/** Says whether a resync would be taken, and changes nothing. */
+export { checkResync };
+
 /** Times are epoch milliseconds. */
-export async function resync(
-  job: NamedJob,
-  given: unknown,
-  { since }: { since?: number | undefined; reason?: string | undefined } = {},
-): Promise<Resynced> {
-  const { storeId, receipt } = await askFront(
-    job,
-    'resync',
-    { storeId: checkStoreId(given), since, by: await signatureOf(job) },
-    'note the resync',
-  );
+type Since = { readonly since?: number | undefined };
+
+export async function resync(job: NamedJob, given: unknown, { since }: Since = {}): Promise<Resynced> {
+  const input = { storeId: checkStoreId(given), since, by: await signatureOf(job) };
+  const { storeId, receipt } = await askFront(job, 'resync', input, 'note the resync');
   return { job: job.name, storeId, since: timeOf(since), receipt };
 }
 
 /** Has every store read again, each in its own next slot. */
 export async function resyncAll(
   job: DeployedJob,
-  { since }: { since?: number | undefined } = {},
-): Promise<Omit<Resynced, 'storeId' | 'receipt'>> {
+  { since }: Since = {},
+): Promise<Pick<Resynced, 'job' | 'since'>> {
   await checkResync(job, since ?? 0);
   await resyncJob(job, Math.max(0, since ?? 0));
   await recordDone(job, { action: 'resyncAll', detail: sinceDetail(since ?? 0) });
@@ -54,12 +51,8 @@ export async function pauseStore(
   given: unknown,
   { reason, until }: { reason?: string | undefined; until?: number | undefined } = {},
 ): Promise<StorePaused> {
-  const paused = await askFront(
-    job,
-    'pauseStore',
-    { storeId: checkStoreId(given), reason, until, by: await signatureOf(job) },
-    'pause the store',
-  );
+  const input = { storeId: checkStoreId(given), reason, until, by: await signatureOf(job) };
+  const paused = await askFront(job, 'pauseStore', input, 'pause the store');
   return { job: job.name, ...paused, until: timeOf(until) };
 }
 

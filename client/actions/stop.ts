@@ -1,10 +1,11 @@
-import { StopExecutionCommand } from '@aws-sdk/client-sfn';
 import pMap from 'p-map';
+import { StopExecutionCommand } from '@aws-sdk/client-sfn';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { listExecutions } from '../aws/executions.ts';
+import { sum } from '../collect.ts';
+import { readSlots, spanSince } from '../health/slot-states.ts';
 import { pause, type Paused } from './pause.ts';
 import { recordDone, unrecorded } from './record.ts';
-import { readSlots, spanSince } from '../health/slot-states.ts';
 
 /** What `stop` would cut off. */
 export interface Activity {
@@ -19,6 +20,8 @@ export interface Stopped extends Paused {
   readonly aborted: string[];
 }
 
+const ABORTS_AT_ONCE = 8;
+
 /** What is running now. It changes nothing. */
 export async function findActivity(job: DeployedJob): Promise<Activity> {
   const [running, { slots }] = await Promise.all([
@@ -27,10 +30,7 @@ export async function findActivity(job: DeployedJob): Promise<Activity> {
   ]);
   return {
     executions: running.map(({ executionArn }) => executionArn),
-    stores: slots.reduce(
-      (sum, { state, record }) => sum + (state === 'running' ? (record?.stores ?? 0) : 0),
-      0,
-    ),
+    stores: sum(slots, ({ state, record }) => (state === 'running' ? record?.stores : 0)),
   };
 }
 
@@ -39,26 +39,18 @@ export async function stop(job: DeployedJob): Promise<Stopped> {
   const { connection, clock } = job;
   const paused = await pause(unrecorded(job));
   const aborted = new Set<string>();
-  const abortRunning = async (): Promise<void> => {
-    const running = (await listExecutions(job, 'RUNNING')).filter(
-      ({ executionArn }) => !aborted.has(executionArn),
-    );
-    await pMap(
-      running,
-      async ({ executionArn }) => {
-        const reason = { error: 'Stopped', cause: 'An operator stopped the job.' };
-        await connection.sfn.send(new StopExecutionCommand({ executionArn, ...reason }));
-        aborted.add(executionArn);
-      },
-      { concurrency: 8 },
-    );
+  const abort = async ({ executionArn }: { executionArn: string }): Promise<void> => {
+    if (aborted.has(executionArn)) return;
+    const reason = { error: 'Stopped', cause: 'An operator stopped the job.' };
+    await connection.sfn.send(new StopExecutionCommand({ executionArn, ...reason }));
+    aborted.add(executionArn);
   };
   try {
-    await abortRunning();
+    await pMap(await listExecutions(job, 'RUNNING'), abort, { concurrency: ABORTS_AT_ONCE });
     if (!connection.local) {
       // AWS's listing is eventually consistent, and may lack an execution that began just before the pause.
       await clock.sleep(1000);
-      await abortRunning();
+      await pMap(await listExecutions(job, 'RUNNING'), abort, { concurrency: ABORTS_AT_ONCE });
     }
   } finally {
     // The job is paused even if some execution could not be aborted.

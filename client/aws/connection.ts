@@ -1,16 +1,19 @@
+import { readFile } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
 import { LambdaClient } from '@aws-sdk/client-lambda';
 import { SFNClient } from '@aws-sdk/client-sfn';
-import { clientConfig, type LocalTarget } from '../../tasks/shared/client-config.ts';
 import type { DynamoDb } from '../../ledger/table/dynamodb.ts';
+import { sdkDynamoDb } from '../../ledger/table/sdk-dynamodb.ts';
+import { clientConfig, type LocalTarget } from '../../tasks/shared/client-config.ts';
 import type { Files } from '../../tasks/shared/files.ts';
 import { s3Files } from '../../tasks/shared/s3-files.ts';
-import { sdkDynamoDb } from '../../ledger/table/sdk-dynamodb.ts';
 import { systemClock, type Clock } from '../../workflows/schedule/clock.ts';
 import { MINUTE, SECOND } from '../../workflows/schedule/slots.ts';
+import { OperationError } from '../errors.ts';
 import { quotaPacer } from './quotas.ts';
 
 /** Where the jobs are. With nothing set, the SDK's standard settings decide. */
-export interface Target {
+interface Target {
   /** The embedded runtime, in place of AWS. */
   readonly runtime?: LocalTarget | undefined;
   readonly profile?: string | undefined;
@@ -29,6 +32,8 @@ export interface Connection {
   readonly invoker: LambdaClient;
   readonly dynamodb: DynamoDb;
   files(bucket: string): Files;
+  /** For messages, as in "this account in eu-west-1". */
+  place(): Promise<string>;
   /** The options for a client of any other service. */
   configure(requestTimeout: number): object;
 }
@@ -63,6 +68,36 @@ export function openConnection({ runtime, profile, region, clock = systemClock }
     invoker: new LambdaClient({ ...configure(16 * MINUTE), maxAttempts: 1 }),
     dynamodb: sdkDynamoDb(configure(15 * SECOND)),
     files: (bucket) => s3Files(configure(MINUTE), bucket),
+    place: async () => (runtime ? 'this app' : `this account in ${await sfn.config.region()}`),
     configure,
   };
+}
+
+/**
+ * For a process that lasts, gives a function that gives its connection. `daywheel dev` gets a new port each time
+ * that it starts, so a local connection is made again when that address has changed.
+ * @param local The app's folder, or true for the working directory.
+ */
+export function connector(local: boolean | string | undefined, target: Target): () => Promise<Connection> {
+  let known: { endpoint: string | undefined; connection: Connection } | undefined;
+  return async () => {
+    const runtime = local ? await findLocalRuntime(resolve(local === true ? '.' : local)) : undefined;
+    if (!known || known.endpoint !== runtime?.endpoint) {
+      known = { endpoint: runtime?.endpoint, connection: openConnection({ ...target, runtime }) };
+    }
+    return known.connection;
+  };
+}
+
+/** The address of the `daywheel dev` that runs the app in this folder or one above it. */
+async function findLocalRuntime(start: string): Promise<LocalTarget> {
+  for (let folder = start; ; folder = dirname(folder)) {
+    const text = await readFile(join(folder, '.daywheel', 'runtime.json'), 'utf8').catch(() => undefined);
+    if (text) return JSON.parse(text) as LocalTarget;
+    if (dirname(folder) === folder) {
+      throw new OperationError(
+        `No local runtime is up in ${start} or a folder above it. Start one with: npx daywheel dev. If cdk.json is elsewhere, give its folder as local.`,
+      );
+    }
+  }
 }

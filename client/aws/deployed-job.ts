@@ -1,19 +1,20 @@
 import { GetFunctionConfigurationCommand } from '@aws-sdk/client-lambda';
-import { DescribeStateMachineCommand, paginateListStateMachines } from '@aws-sdk/client-sfn';
-import type { Files } from '../../tasks/shared/files.ts';
+import {
+  DescribeExecutionCommand,
+  DescribeStateMachineCommand,
+  paginateListStateMachines,
+} from '@aws-sdk/client-sfn';
 import { Table } from '../../ledger/table/table.ts';
-import type { Clock } from '../../workflows/schedule/clock.ts';
 import { readDeployment, type Deployment } from '../../tasks/shared/environment.ts';
+import type { StatusServices } from '../../tasks/status/executions.ts';
 import { JOB_NAME, stateMachineName } from '../../workflows/job/settings.ts';
 import type { Intent } from '../actions/record.ts';
-import type { Connection } from './connection.ts';
 import { UsageError } from '../errors.ts';
+import type { Connection } from './connection.ts';
 
 /** A job as it is deployed now. Every operation takes one, and the ledger's readers accept it as their services. */
-export interface DeployedJob extends Pick<
-  Deployment,
-  'settings' | 'codeVersion' | 'followers' | 'groupName' | 'logGroup' | 'eraseFunction'
-> {
+export interface DeployedJob
+  extends StatusServices, Pick<Deployment, 'followers' | 'groupName' | 'logGroup' | 'eraseFunction'> {
   readonly name: string;
   readonly account: string;
   readonly region: string;
@@ -22,9 +23,6 @@ export interface DeployedJob extends Pick<
   readonly definition: string;
   readonly selectFunction: string;
   readonly connection: Connection;
-  readonly clock: Clock;
-  readonly table: Table;
-  readonly files: Files;
   /** Actions on the job are recorded under this. */
   readonly intent?: Intent | undefined;
 }
@@ -64,7 +62,7 @@ export async function openJob(connection: Connection, typed?: string): Promise<D
   const [match, another] = exact.length > 0 ? exact : alike;
   if (match && !another) return loadJob(connection, match);
 
-  const place = connection.local ? 'this app' : `this account in ${await connection.sfn.config.region()}`;
+  const place = await connection.place();
   const remedy = connection.local ? 'Add a StoreJob to it.' : 'Check --profile and --region, or use --local.';
   const names = jobs.map(({ name }) => name).join(', ');
   if (jobs.length === 0) throw new UsageError(`There is no job in ${place}. ${remedy}`);
@@ -101,5 +99,6 @@ export async function loadJob(connection: Connection, address: JobAddress): Prom
     clock,
     table: new Table(dynamodb, tableName, clock),
     files: connection.files(bucketName),
+    describeExecution: (executionArn) => sfn.send(new DescribeExecutionCommand({ executionArn })),
   };
 }

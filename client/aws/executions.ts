@@ -1,16 +1,23 @@
 import { randomUUID } from 'node:crypto';
-import { DescribeExecutionCommand, paginateListExecutions, type ExecutionStatus } from '@aws-sdk/client-sfn';
+import {
+  DescribeExecutionCommand,
+  paginateListExecutions,
+  type ExecutionListItem,
+  type ExecutionStatus,
+} from '@aws-sdk/client-sfn';
+import { isOnDemand } from '../../ledger/kinds/requested.ts';
 import type { RoundRef } from '../../ledger/slots/slot-records.ts';
+import { isUnfinished, type Run } from '../../ledger/store/run.ts';
 import { readExecutionInput, type ExecutionInput, type Request } from '../../tasks/open/execution-input.ts';
 import type { ErrorInfo } from '../../tasks/shared/error-info.ts';
 import { sfnExecutions } from '../../tasks/shared/executions.ts';
 import { executionError } from '../../tasks/status/executions.ts';
-import { executionArnOf } from '../../workflows/job/settings.ts';
+import { childArn, executionArnOf } from '../../workflows/job/settings.ts';
 import { formatTime } from '../../workflows/schedule/slots.ts';
 import type { DeployedJob } from './deployed-job.ts';
 
 /** An execution as Step Functions lists it. Times are epoch milliseconds. */
-export interface ListedExecution extends RoundRef {
+interface ListedExecution extends RoundRef {
   readonly status: ExecutionStatus;
   readonly startedAt: number;
   /** When its latest round began. */
@@ -49,9 +56,6 @@ export async function describeExecution(
   }
 }
 
-/** The statuses of an execution that ended badly. */
-export const RED_STATUSES = ['FAILED', 'TIMED_OUT', 'ABORTED'] as const;
-
 /**
  * The job's executions of one status. Children of its Map Runs are not among them.
  * @param since Leaves out those that started earlier, in epoch milliseconds.
@@ -85,17 +89,17 @@ export async function startExecution(
   const { stateMachineArn } = job;
   // The name is new, so only the SDK's own retry can have taken it.
   await sfnExecutions(job.connection.sfn).start(stateMachineArn, name, input);
-  return {
-    executionArn: executionArnOf(stateMachineArn, name),
-    redriveCount: 0,
-  };
+  return { executionArn: executionArnOf(stateMachineArn, name), redriveCount: 0 };
+}
+
+/** The execution that last worked on the run. A finished run keeps none, and a run on demand has none. */
+export function executionOf({ stateMachineArn }: DeployedJob, run: Run | undefined): string | undefined {
+  const child = run && isUnfinished(run) && !isOnDemand(run) ? run.child : undefined;
+  return child === undefined ? undefined : childArn(stateMachineArn, child);
 }
 
 /** The execution's page in the AWS console. A local execution has none. */
-export function executionUrl(
-  { connection, region }: DeployedJob,
-  arn: string | undefined,
-): string | undefined {
+export function executionUrl({ connection, region }: DeployedJob, arn?: string): string | undefined {
   if (connection.local || arn === undefined) return undefined;
   const hosts: Record<string, string> = {
     'aws-cn': 'console.amazonaws.cn',
@@ -105,14 +109,7 @@ export function executionUrl(
   return `https://${host}/states/home?region=${region}#/v2/executions/details/${arn.replaceAll('/', '%2F')}`;
 }
 
-function toListed(reply: {
-  executionArn?: string;
-  status?: ExecutionStatus;
-  startDate?: Date;
-  stopDate?: Date;
-  redriveCount?: number;
-  redriveDate?: Date;
-}): ListedExecution {
+function toListed(reply: Partial<ExecutionListItem>): ListedExecution {
   const { executionArn = '', status = 'RUNNING', redriveCount = 0 } = reply;
   const startedAt = reply.startDate?.getTime() ?? 0;
   const roundAt = reply.redriveDate?.getTime() ?? startedAt;

@@ -1,8 +1,7 @@
 import { InvokeCommand } from '@aws-sdk/client-lambda';
 import type { FrontAction, FrontAnswer, FrontInput } from '../../tasks/dispatch/front.ts';
 import { frontFunctionName } from '../../workflows/job/requests.ts';
-import { isRefusal } from '../../workflows/job/workflow-errors.ts';
-import { UsageError } from '../errors.ts';
+import { throwIfRefusal, UsageError } from '../errors.ts';
 import type { NamedJob } from './deployed-job.ts';
 import { answerIn, FunctionFailed } from './invoke.ts';
 
@@ -21,15 +20,10 @@ export async function askFront<Action extends FrontAction>(
     const command = new InvokeCommand({ FunctionName, Payload: JSON.stringify({ ...input, action }) });
     return answerIn(await connection.lambda.send(command), purpose);
   } catch (cause) {
-    if (cause instanceof FunctionFailed && isRefusal(cause.error)) {
-      throw new UsageError(cause.error.message);
-    }
+    if (cause instanceof FunctionFailed) throwIfRefusal(cause.error);
     if (!isMissing(cause)) throw cause;
-    const place = connection.local
-      ? 'this app'
-      : `this account in ${await connection.lambda.config.region()}`;
     throw new UsageError(
-      `There is no job ${JSON.stringify(name)} in ${place}, or it has no function ${FunctionName} yet. ` +
+      `There is no job ${JSON.stringify(name)} in ${await connection.place()}, or it has no function ${FunctionName} yet. ` +
         "Check the name and its letter case, and after an upgrade deploy the job's stack before the app.",
       { cause },
     );

@@ -31,12 +31,11 @@ const MAX_THROTTLES = 60;
  * @param purpose Ends the sentence "The job could not ...".
  */
 export async function invoke<Answer>(
-  job: NamedJob,
+  { connection, clock }: NamedJob,
   name: string,
   event: SelectEvent,
   purpose: string,
 ): Promise<Answer> {
-  const { connection, clock } = job;
   const command = new InvokeCommand({ FunctionName: name, Payload: JSON.stringify(event) });
   for (let throttles = 0; ; throttles++) {
     try {

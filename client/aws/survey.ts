@@ -10,7 +10,7 @@ export interface FleetShare extends Survey {
 }
 
 /** One small share is asked for first, to learn how many the whole fleet needs. */
-export const SAMPLE: Share = { bucket: 0, buckets: 64 };
+const SAMPLE: Share = { bucket: 0, buckets: 64 };
 
 /** Well within the select function's memory. */
 const STORES_PER_SHARE = 200_000;

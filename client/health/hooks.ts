@@ -5,7 +5,6 @@ import { howEnded } from '../../tasks/status/executions.ts';
 import { formatTime } from '../../workflows/schedule/slots.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { executionUrl } from '../aws/executions.ts';
-import { statusServices } from './store-failures.ts';
 
 /** Calls of a hook that threw, or an execution that could not make its calls. */
 export interface HookTrouble {
@@ -24,20 +23,14 @@ export async function readHooks(job: DeployedJob): Promise<{ trouble: HookTroubl
   const ends = await pMap(
     calls,
     async ({ threw, inFlight, executionArn, at }) =>
-      (!inFlight && threw?.error) || howEnded(statusServices(job), executionArn, at),
+      (!inFlight && threw?.error) || howEnded(job, executionArn, at),
     { concurrency: 10 },
   );
   const trouble = calls.flatMap(({ hook, at, threw, inFlight, executionArn }, index) => {
     const error = ends[index];
     if (typeof error !== 'object') return [];
-    return {
-      hook,
-      at: formatTime(at),
-      count: inFlight ? undefined : threw?.count,
-      error,
-      executionArn,
-      url: executionUrl(job, executionArn),
-    };
+    const count = inFlight ? undefined : threw?.count;
+    return { hook, at: formatTime(at), count, error, executionArn, url: executionUrl(job, executionArn) };
   });
   return { trouble, running: ends.filter((end) => end === undefined).length };
 }

@@ -1,7 +1,7 @@
 import { upgradePeriod } from '../../ledger/older-formats/format-2.ts';
 import { isSummarized, type SlotRecord } from '../../ledger/slots/slot-records.ts';
 import { roundsOf } from '../../ledger/slots/slot-standing.ts';
-import { hasRecovered, type Failure } from '../../ledger/store/failures.ts';
+import { failuresIn, hasRecovered, type Failure } from '../../ledger/store/failures.ts';
 import { lookUpRecords } from '../../ledger/store/look-up.ts';
 import { questionFor } from '../../ledger/store/next-run.ts';
 import { runIn, type StoreRecord } from '../../ledger/store/record.ts';
@@ -9,25 +9,36 @@ import { recordedStatus } from '../../ledger/store/run-state.ts';
 import { isSamePeriod, periodKey } from '../../ledger/store/run.ts';
 import { isDone, standingInSlot } from '../../ledger/store/standing.ts';
 import { CUT_OFF } from '../../ledger/store/transitions.ts';
-import { readLines } from '../../tasks/shared/files.ts';
 import type { FailedStore } from '../../tasks/shared/report.ts';
-import { readStores } from '../../tasks/shared/store-lists.ts';
 import { gridPeriod } from '../../workflows/schedule/periods.ts';
 import { slotStart } from '../../workflows/schedule/slots.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
+import { executionOf } from '../aws/executions.ts';
+import { toArray } from '../collect.ts';
+import { readReport, readRoster } from './slot-files.ts';
 import type { KnownSlot } from './slot-states.ts';
-import { failuresInRecord } from './store-failures.ts';
 
 /** What the stores' records say of a slot that went wrong. */
 export interface SlotCheck {
   /** Its stores that are still failed. */
   readonly failures: Failure[];
-  /** How many others its execution left unfinished. It is infinite if that ended before it had selected any. */
-  readonly unreached: number;
+  /** Whether its execution left others unfinished, or ended before it had selected any. */
+  readonly leftOthers: boolean;
+}
+
+/** Failures that have just been confirmed and need no second read, by `keyOf`. */
+type Confirmed = ReadonlyMap<string, Failure>;
+
+/** What the store's own record says is wrong, with the executions that last worked on it. Call `withParkedRuns` first. */
+export function failuresInRecord(job: DeployedJob, record: StoreRecord): Failure[] {
+  return failuresIn(record, job.settings, job.clock.now()).map((failure) => ({
+    ...failure,
+    executionArn: executionOf(job, failure.period && runIn(record, failure.period)),
+  }));
 }
 
 /** Tells one failure from all others of the job. */
-export function keyOf({ storeId, period, kind }: Pick<Failure, 'storeId' | 'period' | 'kind'>): string {
+export function keyOf({ storeId, period, kind }: Failure): string {
   return `${period ? periodKey(period) : kind} ${storeId}`;
 }
 
@@ -38,26 +49,23 @@ export function mayHideFailures({ state, record }: KnownSlot): boolean {
 
 /** How many records checking the slot may read. */
 export function weightOf({ record, state }: KnownSlot): number {
-  return (
-    (record && (isSummarized(record) || state === 'running') ? record.summary?.failed : record?.stores) ?? 0
-  );
+  const readsOnlyReport = record && (isSummarized(record) || state === 'running');
+  return (readsOnlyReport ? record.summary?.failed : record?.stores) ?? 0;
 }
 
-/** @param known Failures that have just been confirmed, and need no second read. */
+/** Checks the stores of the slot's report. If its latest round ended without one, it checks the whole roster too. */
 export async function checkSlot(
   job: DeployedJob,
   { record, state }: KnownSlot,
-  known: ReadonlyMap<string, Failure>,
+  known: Confirmed,
 ): Promise<SlotCheck> {
-  if (!record) return { failures: [], unreached: Infinity };
+  if (!record) return { failures: [], leftOthers: true };
   const reported = await stillFailed(job, record, known);
   if (isSummarized(record) || state === 'running') return reported;
-  if (!record.rosterKey) return { ...reported, unreached: Infinity };
-
   const round = roundsOf(job, record);
   const failures = new Map(reported.failures.map((failure) => [keyOf(failure), failure]));
-  let unreached = 0;
-  const stores = lookUpRecords(job, await readStores(job.files, record.rosterKey), {
+  let leftOthers = !record.rosterKey;
+  const stores = lookUpRecords(job, await readRoster(job, record), {
     question: (store) => questionFor(store, round),
     trustStale: (store, own) => !round.redo && isDone(standingInSlot(own, store, round, job)),
     visit: (store, own) => ({ own, standing: standingInSlot(own, store, round, job) }),
@@ -68,50 +76,32 @@ export async function checkSlot(
       ({ kind, period }) => kind === 'failed' && standing.period && isSamePeriod(period!, standing.period),
     );
     if (failure) failures.set(keyOf(failure), failure);
-    else unreached++;
+    else leftOthers = true;
   }
-  return { failures: [...failures.values()], unreached };
+  return { failures: [...failures.values()], leftOthers };
 }
 
 /** The stores of the slot's report that have not finished since. */
-async function stillFailed(
-  job: DeployedJob,
-  slotRecord: SlotRecord,
-  known: ReadonlyMap<string, Failure>,
-): Promise<SlotCheck> {
-  const { slot, summary, executionArn } = slotRecord;
-  const lines = summary?.reportKey ? await readLines<FailedStore>(job.files, summary.reportKey) : [];
-  const reported = Array.from(
-    lines,
-    ({ storeId, label, period, error = CUT_OFF, attempts, child, rejected }) => {
-      const kind = rejected ? 'rejected' : !period && summary?.indexed ? 'invalid' : 'failed';
-      const own = kind === 'failed' ? upgradePeriod(period ?? gridPeriod(slot)) : undefined;
-      const failure: Failure = {
-        storeId,
-        label,
-        kind,
-        period: own,
-        slot,
-        error,
-        attempts,
-        executionArn: child ?? executionArn,
-      };
-      return { id: storeId, failure };
-    },
-  );
-  const failures: Failure[] = [];
-  let unreached = 0;
+async function stillFailed(job: DeployedJob, slot: SlotRecord, known: Confirmed): Promise<SlotCheck> {
+  const reported = Array.from(await readReport(job, slot), (line) => ({
+    id: line.storeId,
+    failure: failureInReport(slot, line),
+  }));
   const confirmed = lookUpRecords(job, reported, {
     question: ({ failure }) =>
       failure.kind === 'rejected' || known.has(keyOf(failure)) ? undefined : { period: failure.period },
     visit: ({ failure }, record) =>
       known.get(keyOf(failure)) ?? confirm(job, failure, record) ?? leftOwnRunUndone(job, failure, record),
   });
-  for await (const found of confirmed) {
-    if (found === true) unreached++;
-    else if (found) failures.push(found);
-  }
-  return { failures, unreached };
+  const found = await toArray(confirmed);
+  return { failures: found.filter((one) => typeof one === 'object'), leftOthers: found.includes(true) };
+}
+
+function failureInReport({ slot, summary, executionArn }: SlotRecord, line: FailedStore): Failure {
+  const { storeId, label, error = CUT_OFF, attempts, child = executionArn } = line;
+  const kind = line.rejected ? 'rejected' : !line.period && summary?.indexed ? 'invalid' : 'failed';
+  const period = kind === 'failed' ? upgradePeriod(line.period ?? gridPeriod(slot)) : undefined;
+  return { storeId, label, kind, period, slot, error, attempts, executionArn: child };
 }
 
 /**
@@ -134,7 +124,6 @@ function confirm(job: DeployedJob, failure: Failure, record: StoreRecord): Failu
   if (standing.state === 'expired') return { ...failure, ...since, kind: 'expired' };
   // A lifetime that has changed may have taken the period away, and its run with it.
   const isDropped = period.kind === 'owed' && !standing.run;
-  return isDone(standing) || isDropped
-    ? undefined
-    : { ...failure, ...since, error: standing.error ?? failure.error };
+  if (isDone(standing) || isDropped) return undefined;
+  return { ...failure, ...since, error: standing.error ?? failure.error };
 }

@@ -4,7 +4,7 @@ import { readJobState, type JobState } from '../../ledger/job/job-state.ts';
 import { forgottenBefore } from '../../ledger/job/retention.ts';
 import { readCompletePeriods } from '../../ledger/slots/complete-periods.ts';
 import { missedSlots } from '../../ledger/slots/missed-slots.ts';
-import { readSlotRecords, type SlotRecord } from '../../ledger/slots/slot-records.ts';
+import { isSummarized, readSlotRecords, type SlotRecord } from '../../ledger/slots/slot-records.ts';
 import {
   endedState,
   slotStanding,
@@ -15,11 +15,8 @@ import { readSlotState, type StartedSlot } from '../../tasks/status/executions.t
 import { periodOf, slotAt, slotsBetween, slotStart, type Slot } from '../../workflows/schedule/slots.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { listExecutions } from '../aws/executions.ts';
-import { statusServices } from './store-failures.ts';
 
-/**
- * How a slot stands.  `mended` ended red, and all of its stores have finished since: only `readTrouble` can tell that.
- */
+/** How a slot stands. `mended` ended red, and all of its stores have finished since: only `readTrouble` can tell that. */
 export type SlotState = RecordedSlotState | 'mended' | 'missed';
 
 /** A slot that has started, or should have. */
@@ -68,37 +65,23 @@ export async function readSlots(
   greenFrom = Infinity,
 ): Promise<JobState & { slots: KnownSlot[] }> {
   const { settings, clock } = job;
-  const starts = slotsBetween(periodStartAt(job, span.from), span.to, {
-    every: settings.every,
-    buckets: 1,
-  }).map(slotStart);
-  const [state, complete] = await Promise.all([
-    readJobState(job.table),
-    readCompletePeriods(
-      job,
-      starts.filter((start) => start + settings.every <= greenFrom),
-    ),
-  ]);
+  const { every } = settings;
+  const starts = slotsBetween(periodStartAt(job, span.from), span.to, { every, buckets: 1 }).map(slotStart);
+  const early = starts.filter((start) => start + every <= greenFrom);
+  const [state, complete] = await Promise.all([readJobState(job.table), readCompletePeriods(job, early)]);
   const records = await readPeriods(job, starts, complete);
   const within = records.filter(({ slot }) => slotStart(slot) >= span.from && slotStart(slot) < span.to);
-  const [from, to] = [
-    Math.max(span.from, oldestKept(job, state), periodStartAt(job, state.firstSlot ?? 0)),
-    Math.min(span.to, clock.now() - startGrace(job)),
-  ];
+  const from = Math.max(span.from, oldestKept(job, state), periodStartAt(job, state.firstSlot ?? 0));
+  const to = Math.min(span.to, clock.now() - startGrace(job));
   const due = starts
     .filter((start) => !complete.has(start))
-    .flatMap((start) => slotsBetween(Math.max(from, start), Math.min(to, start + settings.every), settings));
+    .flatMap((start) => slotsBetween(Math.max(from, start), Math.min(to, start + every), settings));
   const missed = state.firstSlot === undefined ? [] : missedSlots(due, records, state.firstSlot);
   const slots = [
     ...(await judgeRecords(job, within)),
     ...missed.map((slot): KnownSlot => ({ slot, state: 'missed' })),
-  ];
-  return {
-    ...state,
-    halt: haltOf(job, state),
-    trial: trialOf(job, state),
-    slots: slots.sort((a, b) => slotStart(a.slot) - slotStart(b.slot)),
-  };
+  ].sort((a, b) => slotStart(a.slot) - slotStart(b.slot));
+  return { ...state, halt: haltOf(job, state), trial: trialOf(job, state), slots };
 }
 
 /** A slot that need not have started. */
@@ -112,14 +95,11 @@ export async function findSlot(job: DeployedJob, time: number, buckets?: number)
   const current = slotAt(time, job.settings);
   const { slots } = await readSlots(job, { from: slotStart(current), to: time + 1 }, 0);
   const starting = slots.filter(({ slot }) => slotStart(slot) === time);
-  const wanted = buckets ?? current.buckets;
-  return (
-    starting.find(({ slot }) => slot.buckets === wanted) ??
+  const found =
+    starting.find(({ slot }) => slot.buckets === (buckets ?? current.buckets)) ??
     starting[0] ??
-    slots.find(({ slot }) => slot.time === current.time && slot.buckets === current.buckets) ?? {
-      slot: current,
-    }
-  );
+    slots.find(({ slot }) => slot.time === current.time && slot.buckets === current.buckets);
+  return found ?? { slot: current };
 }
 
 /** The state of each record's slot, in the same order. Step Functions is asked only about rounds with no summary. */
@@ -127,21 +107,15 @@ async function judgeRecords(job: DeployedJob, records: readonly SlotRecord[]): P
   const open = records.filter((record) => !endedState(record));
   const described = open.toSorted((a, b) => b.startedAt - a.startedAt).slice(0, MAX_DESCRIBED);
   const [asked, listed] = await Promise.all([
-    pMap(described, async (record) => [record, await readSlotState(statusServices(job), record)] as const, {
-      concurrency: 10,
-    }),
+    pMap(described, (record) => readSlotState(job, record), { concurrency: 10 }),
     open.length > described.length ? listExecutions(job, 'RUNNING') : [],
   ]);
-  const answers = new Map(asked);
+  const answers = new Map(described.map((record, index) => [record, asked[index]]));
   const running = new Set(listed.map(({ executionArn }) => executionArn));
   return records.map((record) => {
     const execution = { status: running.has(record.executionArn) ? 'RUNNING' : 'FAILED' };
-    return {
-      slot: record.slot,
-      record,
-      state: slotStanding(record, execution, job.clock.now()),
-      ...answers.get(record),
-    };
+    const state = slotStanding(record, execution, job.clock.now());
+    return { slot: record.slot, record, state, ...answers.get(record) };
   });
 }
 
@@ -165,7 +139,7 @@ async function readPeriods(
   return (await pMap(spans, ({ from, to }) => readSlotRecords(job, from, to), { concurrency: 8 })).flat();
 }
 
-function periodStartAt({ settings }: DeployedJob, time: number): number {
+export function periodStartAt({ settings }: DeployedJob, time: number): number {
   return periodOf(slotAt(time, settings)).start.getTime();
 }
 
@@ -183,15 +157,12 @@ export interface Gaps {
 
 /**
  * A follower cannot run a slot before its leader has, and then follows by itself, so its missed slots name the leader.
- * @param states Each slot's state, by its time. One with no state has not started.
+ * @param slots One with no state has not started.
  */
-export function gapsOf(
-  { name, settings }: DeployedJob,
-  states: readonly (readonly [time: string, state: SlotState | undefined])[],
-): Gaps | undefined {
-  const times = states.map(([time]) => time).sort();
+export function gapsOf({ name, settings }: DeployedJob, slots: readonly FoundSlot[]): Gaps | undefined {
+  const times = slots.map(({ slot }) => slot.time).sort();
   if (times[0] === undefined) return undefined;
-  const anyMissed = states.some(([, state]) => state === undefined || state === 'missed');
+  const anyMissed = slots.some(({ state = 'missed' }) => state === 'missed');
   return { from: times[0], to: times.at(-1)!, job: anyMissed ? (settings.after ?? name) : name };
 }
 
@@ -200,6 +171,11 @@ export function isBackfilling({ state, record, recovering }: KnownSlot): boolean
   if (state !== 'running' || record?.redriveCount !== 0) return false;
   const name = record.executionArn.split(':').at(-1)!;
   return name.startsWith('backfill-') || (name.startsWith('run-') && recovering === true);
+}
+
+/** Whether the slot's execution ended before it could judge its stores, and some of them are still unfinished. */
+export function endedEarly({ state, record }: KnownSlot): boolean {
+  return state === 'red' && record !== undefined && !isSummarized(record);
 }
 
 export function neverRan({ state }: KnownSlot): boolean {

@@ -3,42 +3,36 @@ import type { ErrorInfo } from '../../ledger/store/run.ts';
 import { slotId, readSlotRecords } from '../../ledger/slots/slot-records.ts';
 import { slotAt, slotStart, type Slot, periodOf } from '../../workflows/schedule/slots.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
-import { describeExecution, listExecutions, RED_STATUSES } from '../aws/executions.ts';
+import { describeExecution, listExecutions } from '../aws/executions.ts';
 import type { KnownSlot, Span } from './slot-states.ts';
 
-/** A slot whose latest execution its record knows nothing of. */
-export interface UnrecordedSlot {
+/** A slot whose execution ended before it could judge its stores. */
+export interface EndedSlot {
   readonly slot: Slot;
   readonly executionArn: string;
   readonly stores?: number | undefined;
   readonly error: ErrorInfo;
 }
 
+const RED_STATUSES = ['FAILED', 'TIMED_OUT', 'ABORTED'] as const;
+
 /** An execution that failed in Open slot, or before its first round began, is in no slot's record. */
 export async function failedBeforeRecording(
   job: DeployedJob,
   span: Span,
   slots: readonly KnownSlot[],
-): Promise<UnrecordedSlot[]> {
+): Promise<EndedSlot[]> {
   const recorded = new Set(slots.map(({ record }) => record?.executionArn));
-  const failed = (
-    await Promise.all(RED_STATUSES.map((status) => listExecutions(job, status, span.from)))
-  ).flat();
+  const failed = await pMap(RED_STATUSES, (status) => listExecutions(job, status, span.from));
   const unrecorded = failed
+    .flat()
     .filter(({ executionArn }) => !recorded.has(executionArn))
     .sort((a, b) => a.roundAt - b.roundAt);
-  return (
-    await pMap(unrecorded, ({ executionArn }) => unrecordedSlotOf(job, span, executionArn), {
-      concurrency: 10,
-    })
-  ).flat();
+  const found = await pMap(unrecorded, (one) => slotOf(job, span, one.executionArn), { concurrency: 10 });
+  return found.flat();
 }
 
-async function unrecordedSlotOf(
-  job: DeployedJob,
-  span: Span,
-  executionArn: string,
-): Promise<UnrecordedSlot[]> {
+async function slotOf(job: DeployedJob, span: Span, executionArn: string): Promise<EndedSlot[]> {
   const execution = await describeExecution(job, executionArn);
   const { request, error } = execution ?? {};
   if (!execution || !request || !error || request.storeId !== undefined) return [];
@@ -50,17 +44,9 @@ async function unrecordedSlotOf(
   const records = (await readSlotRecords(job, periodOf(slot).start.getTime(), request.at + 1)).filter(
     (record) => slotAt(request.at, record.slot).time === record.slot.time,
   );
-  if (
-    records.some((record) => record.startedAt > execution.roundAt || record.executionArn === executionArn)
-  ) {
-    return [];
-  }
-  return [
-    {
-      slot,
-      executionArn,
-      stores: records.find((record) => slotId(record.slot) === slotId(slot))?.stores,
-      error,
-    },
-  ];
+  const isSuperseded = records.some(
+    (one) => one.startedAt > execution.roundAt || one.executionArn === executionArn,
+  );
+  const stores = records.find((record) => slotId(record.slot) === slotId(slot))?.stores;
+  return isSuperseded ? [] : [{ slot, executionArn, stores, error }];
 }

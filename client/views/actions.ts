@@ -22,6 +22,12 @@ export async function storeActions(job: DeployedJob, storeId: string): Promise<A
   return (await readStoreActions(job, storeId, LISTED_ACTIONS)).map(reportOf);
 }
 
+/** The latest reason that was given for the pause that began at this time, in epoch milliseconds. */
+export async function reasonForPause(job: DeployedJob, pausedAt: number): Promise<string | undefined> {
+  const since = (await readJobActions(job, LISTED_ACTIONS)).filter(({ at }) => at >= pausedAt);
+  return since.find(({ action, reason }) => reason && (action === 'pause' || action === 'stop'))?.reason;
+}
+
 function reportOf(row: ActionRow): ActionReport {
   return { ...row, at: formatTime(row.at) };
 }

@@ -12,11 +12,12 @@ import { entryNoter } from '../../tasks/select/note-entry.ts';
 import type { RosterStore } from '../../tasks/shared/store-lists.ts';
 import { periodAt } from '../../workflows/schedule/periods.ts';
 import { latestVisit, type Placing, type Visit } from '../../workflows/schedule/placement.ts';
-import { formatTime, slotStart } from '../../workflows/schedule/slots.ts';
+import { formatTime, slotStart, type Slot } from '../../workflows/schedule/slots.ts';
 import type { RejectedId } from '../../workflows/sources/store-id.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { surveyFleet, type FleetShare } from '../aws/survey.ts';
-import { gapsOf, type Gaps, type KnownSlot, type SlotState } from '../health/slot-states.ts';
+import { sum } from '../collect.ts';
+import { gapsOf, type FoundSlot, type Gaps, type KnownSlot, type SlotState } from '../health/slot-states.ts';
 import { readTrouble } from '../health/trouble.ts';
 
 /**
@@ -24,7 +25,7 @@ import { readTrouble } from '../health/trouble.ts';
  * that is running or about to, and `waitingForLeader` is held back by the job that this one follows.
  * Under `periods: 'each'`, `succeeded` owed nothing after that slot.
  */
-export type Finding =
+type Finding =
   | 'succeeded'
   | 'skipped'
   | 'underway'
@@ -95,12 +96,8 @@ export async function audit(
   // Read before the records, so that a slot that ends meanwhile does not make its stores look abandoned.
   const { slots, outsideSlots, failures, tooManyNeedAction } = await readTrouble(job, { greenFrom: 0 });
   const known = new Map(slots.map((one) => [slotId(one.slot), one]));
-  const elsewhere = new Map(
-    [...outsideSlots, ...failures.filter(({ period }) => period?.kind === 'owed')].map((one) => [
-      one.storeId,
-      one,
-    ]),
-  );
+  const owed = failures.filter(({ period }) => period?.kind === 'owed');
+  const elsewhere = new Map([...outsideSlots, ...owed].map((one) => [one.storeId, one]));
   const counts = {
     succeeded: 0,
     skipped: 0,
@@ -113,16 +110,15 @@ export async function audit(
     neverStarted: 0,
   };
   const stores: AuditedStore[] = [];
-  const gapSlots = new Map<string, SlotState | undefined>();
+  const gapSlots = new Map<string, FoundSlot>();
   const rejected = new Map<string, RejectedId>();
   let needsRedrive = false;
-  const add = (store: AuditedStore | undefined): void => {
+  const add = (store: AuditedStore | undefined, slot: Slot): void => {
     if (counts[store?.finding ?? 'succeeded']++ < limit && store) stores.push(store);
     if (!store || !GAPS.includes(store.finding)) return;
     if (store.slotState === 'red' || elsewhere.has(store.storeId)) needsRedrive = true;
-    else if (store.slotState !== 'running') gapSlots.set(store.slot, store.slotState);
+    else if (store.slotState !== 'running') gapSlots.set(slot.time, { slot, state: store.slotState });
   };
-
   for await (const { share, visited } of latestVisits(job, now)) {
     for (const id of share.rejected) rejected.set(id.value, id);
     const noteEntry = entryNoter(share, now);
@@ -141,20 +137,21 @@ export async function audit(
           roundOf(store),
           job,
         );
-        return present(job, store, record, standing, known.get(slotId(store.visit.slot)));
+        return { store, audited: present(job, store, record, standing, known.get(slotId(store.visit.slot))) };
       },
     });
-    let index = 0;
-    for await (const store of findings) {
-      const { id } = visited[index++]!;
-      const failure = elsewhere.get(id);
-      add(failure && !(store && GAPS.includes(store.finding)) ? fromFailure(failure) : store);
-      elsewhere.delete(id);
+    for await (const { store, audited } of findings) {
+      const failure = elsewhere.get(store.id);
+      add(
+        failure && !(audited && GAPS.includes(audited.finding)) ? fromFailure(failure) : audited,
+        store.visit.slot,
+      );
+      elsewhere.delete(store.id);
     }
   }
-  const selected = Object.values(counts).reduce((sum, count) => sum + count, 0);
+  const selected = sum(Object.values(counts), (count) => count);
   // A store that has left the source still owes what it owed.
-  for (const failure of elsewhere.values()) if (failure.period?.kind === 'owed') add(fromFailure(failure));
+  for (const one of elsewhere.values()) if (one.period?.kind === 'owed') add(fromFailure(one), one.slot);
   return {
     job: job.name,
     at: formatTime(now),
@@ -163,7 +160,7 @@ export async function audit(
     stores,
     needsRedrive,
     tooManyNeedAction,
-    gaps: gapsOf(job, [...gapSlots]),
+    gaps: gapsOf(job, [...gapSlots.values()]),
     rejected: [...rejected.values()],
   };
 }
@@ -221,13 +218,6 @@ function present(
 }
 
 function fromFailure({ storeId, label, slot, period, behind, error }: Failure): AuditedStore {
-  return {
-    storeId,
-    label,
-    finding: 'failed',
-    slot: slot.time,
-    period: period?.id,
-    owes: behind === undefined ? undefined : behind + 1,
-    error,
-  };
+  const owes = behind === undefined ? undefined : behind + 1;
+  return { storeId, label, finding: 'failed', slot: slot.time, period: period?.id, owes, error };
 }

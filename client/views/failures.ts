@@ -1,5 +1,5 @@
 import pMap from 'p-map';
-import { isSummarized, slotId } from '../../ledger/slots/slot-records.ts';
+import { slotId } from '../../ledger/slots/slot-records.ts';
 import type { Failure, StoreOnHold } from '../../ledger/store/failures.ts';
 import type { ErrorInfo } from '../../ledger/store/run.ts';
 import { CUT_OFF } from '../../ledger/store/transitions.ts';
@@ -7,10 +7,11 @@ import { formatTime, periodOf } from '../../workflows/schedule/slots.ts';
 import { noticeOfHalt, type HaltNotice } from '../actions/pause.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { describeExecution, executionUrl } from '../aws/executions.ts';
+import { groupBy } from '../collect.ts';
 import { readHooks, type HookTrouble } from '../health/hooks.ts';
-import type { KnownSlot } from '../health/slot-states.ts';
+import { endedEarly, type KnownSlot } from '../health/slot-states.ts';
 import { readTrouble } from '../health/trouble.ts';
-import { failedBeforeRecording } from '../health/unrecorded-slots.ts';
+import { failedBeforeRecording, type EndedSlot } from '../health/unrecorded-slots.ts';
 
 /** A store that has failed in a period, and has not finished there since. */
 export interface StoreFailure extends Omit<Failure, 'slot' | 'period'> {
@@ -42,7 +43,7 @@ export interface SlotFailure {
 }
 
 /** Stores that do not run until a person acts, the latest first. */
-export interface StoresApart {
+export interface StoresOnHold {
   readonly count: number;
   readonly stores: StoreOnHold[];
 }
@@ -61,8 +62,8 @@ export interface Failures {
   /** Newest first. */
   readonly slots: SlotFailure[];
   /** The stores that are paused or need action, up to the limit, and how many there are. They are no failures. */
-  readonly paused: StoresApart;
-  readonly needsAction: StoresApart;
+  readonly paused: StoresOnHold;
+  readonly needsAction: StoresOnHold;
   /** Set if so many need action that the job itself must be at fault. */
   readonly tooManyNeedAction: boolean;
   /** Slots that ended red, and whose stores have all finished since. They need no redrive. */
@@ -72,7 +73,7 @@ export interface Failures {
 }
 
 /** Which failures to list. */
-export interface FailuresOptions {
+interface FailuresOptions {
   /** Epoch milliseconds. @default - all that the ledger keeps */
   readonly since?: number | undefined;
   /** How many stores each group names. @default - all */
@@ -82,40 +83,28 @@ export interface FailuresOptions {
 }
 
 /** The job's failed stores, grouped by error, however their runs were started. */
-export async function listFailures(
-  job: DeployedJob,
-  { since, limit, unrecorded }: FailuresOptions = {},
-): Promise<Failures> {
-  const [{ span, slots, failures, halt, apart, tooManyNeedAction }, hooks] = await Promise.all([
-    readTrouble(job, { since }),
-    readHooks(job),
-  ]);
-  const broken = await pMap(
-    slots.filter(endedEarly),
-    async ({ slot, record, error }) => {
-      const { executionArn } = record!;
-      return {
-        slot,
-        executionArn,
-        error: error ?? (await describeExecution(job, executionArn))?.error ?? CUT_OFF,
-      };
-    },
-    { concurrency: 10 },
-  );
-  const all = [...broken, ...(unrecorded ? await failedBeforeRecording(job, span, slots) : [])];
-  const wholeSlots = [...new Map(all.map((one) => [slotId(one.slot), one])).values()].map(
-    ({ slot, error, executionArn }): SlotFailure => ({
+export async function listFailures(job: DeployedJob, options: FailuresOptions = {}): Promise<Failures> {
+  const { since, limit, unrecorded } = options;
+  const [trouble, hooks] = await Promise.all([readTrouble(job, { since }), readHooks(job)]);
+  const { span, slots, failures, halt, onHold, tooManyNeedAction } = trouble;
+  const recorded = await pMap(slots.filter(endedEarly), (known) => whyEndedEarly(job, known), {
+    concurrency: 10,
+  });
+  const all = [...recorded, ...(unrecorded ? await failedBeforeRecording(job, span, slots) : [])];
+  const wholeSlots = new Map<string, SlotFailure>();
+  for (const { slot, error, executionArn } of all) {
+    wholeSlots.set(slotId(slot), {
       slot: slot.time,
       error,
       executionArn,
       url: executionUrl(job, executionArn),
-    }),
-  );
+    });
+  }
   const troubled = new Set(
     slots.flatMap(({ slot, state, record }) => (record && state !== 'green' ? slot.time : [])),
   );
-  const apartAs = (state: StoreOnHold['state']): StoresApart => {
-    const stores = apart.filter((store) => store.state === state);
+  const heldAs = (state: StoreOnHold['state']): StoresOnHold => {
+    const stores = onHold.filter((store) => store.state === state);
     return { count: stores.length, stores: stores.slice(0, limit) };
   };
   return {
@@ -130,18 +119,19 @@ export async function listFailures(
       distinctStores: countStores(group),
       stores: group.slice(0, limit).map((failure) => reportFailure(job, failure, troubled)),
     })),
-    slots: wholeSlots.sort((a, b) => b.slot.localeCompare(a.slot)),
-    paused: apartAs('paused'),
-    needsAction: apartAs('needsAction'),
+    slots: [...wholeSlots.values()].sort((a, b) => b.slot.localeCompare(a.slot)),
+    paused: heldAs('paused'),
+    needsAction: heldAs('needsAction'),
     tooManyNeedAction,
     mended: slots.flatMap(({ slot, state }) => (state === 'mended' ? slot.time : [])).reverse(),
     hooks: hooks.trouble,
   };
 }
 
-/** Whether the slot's execution ended before it could judge its stores, and some of them are still unfinished. */
-export function endedEarly({ state, record }: KnownSlot): boolean {
-  return state === 'red' && record !== undefined && !isSummarized(record);
+async function whyEndedEarly(job: DeployedJob, { slot, record, error }: KnownSlot): Promise<EndedSlot> {
+  const { executionArn } = record!;
+  error ??= (await describeExecution(job, executionArn))?.error ?? CUT_OFF;
+  return { slot, executionArn, error };
 }
 
 export function countStores(failures: readonly Failure[]): number {
@@ -150,24 +140,14 @@ export function countStores(failures: readonly Failure[]): number {
 
 /** The largest group first, each in the order given. */
 export function groupByError(failures: readonly Failure[]): Failure[][] {
-  const groups = new Map<string, Failure[]>();
-  for (const failure of failures) {
-    const kind = kindOf(failure);
-    if (!groups.get(kind)?.push(failure)) groups.set(kind, [failure]);
-  }
-  return [...groups.values()].sort((a, b) => b.length - a.length);
+  return [...groupBy(failures, kindOf).values()].sort((a, b) => b.length - a.length);
 }
 
 function reportFailure(job: DeployedJob, failure: Failure, troubled: ReadonlySet<string>): StoreFailure {
-  const { slot, period = periodOf(slot), executionArn } = failure;
+  const { slot, period = periodOf(slot) } = failure;
   const outsideSlot = !troubled.has(slot.time) || undefined;
-  return {
-    ...failure,
-    slot: slot.time,
-    period: period.id,
-    outsideSlot,
-    url: executionUrl(job, executionArn),
-  };
+  const url = executionUrl(job, failure.executionArn);
+  return { ...failure, slot: slot.time, period: period.id, outsideSlot, url };
 }
 
 /** Short numbers stay, since HTTP 401 and HTTP 503 are different troubles. */

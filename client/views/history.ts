@@ -1,7 +1,14 @@
-import { readStoreStatus, type StoreFacts } from '../../tasks/status/store-status.ts';
+import { lastWorkedOn } from '../../ledger/store/carry-over.ts';
+import { readRecord } from '../../ledger/store/read-record.ts';
+import { isUnfinished } from '../../ledger/store/run.ts';
+import {
+  readStoreStatus,
+  resolveStoreId,
+  type StoreFacts,
+  type StoreStatusRead,
+} from '../../tasks/status/store-status.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
-import { resolveStore } from '../aws/resolve-store.ts';
-import { statusServices } from '../health/store-failures.ts';
+import { checkStoreId } from '../errors.ts';
 import { storeActions, type ActionReport } from './actions.ts';
 import { reportAdjustment, reportRun, type RunReport } from './run-report.ts';
 
@@ -17,22 +24,37 @@ export interface StoreHistory extends StoreFacts {
 }
 
 /** Finds a store by the ID or label that someone typed. One that has never run has no runs, which is no error. */
-export async function storeHistory(job: DeployedJob, typed: string): Promise<StoreHistory> {
-  const { facts, history, reach } = await readStoreStatus(
-    statusServices(job),
-    await resolveStore(job, typed),
-  );
+export async function storeHistory(job: DeployedJob, given: unknown): Promise<StoreHistory> {
+  return historyFrom(job, await readStoreStatus(job, checkStoreId(given)));
+}
+
+export async function historyFrom(
+  job: DeployedJob,
+  { facts, history, reach }: StoreStatusRead,
+): Promise<StoreHistory> {
   const { record, periods } = history;
   const runs = [
     ...reach.missed.map((missed): RunReport => ({ ...missed, outcome: 'notReached', attempts: 0 })),
     ...periods.flatMap((period) => reportRun(job, record, period) ?? []).reverse(),
   ];
   const since = job.clock.now() - job.settings.retention;
-  for (const row of (record.account?.adjustments ?? [])
-    .filter(({ at }) => at > since)
-    .map(reportAdjustment)) {
+  const adjustments = record.account?.adjustments ?? [];
+  for (const row of adjustments.filter(({ at }) => at > since).map(reportAdjustment)) {
     const older = runs.findIndex(({ at }) => at !== undefined && at < row.at!);
     runs.splice(older === -1 ? runs.length : older, 0, row);
   }
   return { job: job.name, ...facts, runs, actions: await storeActions(job, facts.storeId) };
+}
+
+/**
+ * What the store's unfinished run has said of itself. It reads little more than the store's record, so it suits a poll.
+ * @param since A run that nothing has worked on since this time, in epoch milliseconds, is left out.
+ */
+export async function storeProgress(
+  job: DeployedJob,
+  typed: string,
+  since: number,
+): Promise<StoreFacts['progress']> {
+  const run = lastWorkedOn(await readRecord(job, await resolveStoreId(job, typed)));
+  return run && isUnfinished(run) && run.at >= since ? run.progress : undefined;
 }

@@ -1,6 +1,6 @@
 import pMap from 'p-map';
 import type { Connection } from '../aws/connection.ts';
-import { findJobs, loadJob } from '../aws/deployed-job.ts';
+import { findJobs, loadJob, type JobAddress } from '../aws/deployed-job.ts';
 import { explain } from '../errors.ts';
 import { jobStatus, type JobStatus } from './status.ts';
 
@@ -12,19 +12,13 @@ export async function listJobs(
   connection: Connection,
   options: { since?: number | undefined } = {},
 ): Promise<JobOverview[]> {
-  return pMap(
-    await findJobs(connection),
-    async (address) => {
-      try {
-        const { periods: _periods, ...overview } = await jobStatus(
-          await loadJob(connection, address),
-          options,
-        );
-        return overview;
-      } catch (error) {
-        return { job: address.name, problem: explain(error).message };
-      }
-    },
-    { concurrency: 8 },
-  );
+  const overviewOf = async (address: JobAddress): Promise<JobOverview> => {
+    try {
+      const { periods: _periods, ...overview } = await jobStatus(await loadJob(connection, address), options);
+      return overview;
+    } catch (error) {
+      return { job: address.name, problem: explain(error).message };
+    }
+  };
+  return pMap(await findJobs(connection), overviewOf, { concurrency: 8 });
 }

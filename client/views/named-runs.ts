@@ -1,14 +1,14 @@
+import pMap from 'p-map';
 import { ListExecutionsCommand } from '@aws-sdk/client-sfn';
 import { LRUCache } from 'lru-cache';
-import pMap from 'p-map';
 import { isOnDemand } from '../../ledger/kinds/requested.ts';
 import { addTime, copyTimes } from '../../ledger/slots/run-times.ts';
 import type { Summary } from '../../ledger/slots/slot-records.ts';
 import { readHistory } from '../../ledger/store/history.ts';
-import type { Run } from '../../ledger/store/run.ts';
 import { storesNamed } from '../../ledger/store/labels.ts';
+import type { Run } from '../../ledger/store/run.ts';
 import { executionName } from '../../workflows/job/settings.ts';
-import { periodOf, slotAt, slotStart } from '../../workflows/schedule/slots.ts';
+import { slotAt, type Slot } from '../../workflows/schedule/slots.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { describeExecution } from '../aws/executions.ts';
 
@@ -36,40 +36,26 @@ export async function storesRunByName(job: DeployedJob): Promise<string[]> {
     .map(({ executionArn = '' }) => executionArn)
     .filter((arn) => executionName(arn).startsWith('store-'))
     .slice(0, EXECUTIONS_DESCRIBED);
-  const ids = await pMap(
-    arns,
-    async (arn) => {
-      const typed = typedNames.get(arn) ?? (await describeExecution(job, arn))?.request?.storeId;
-      typedNames.set(arn, typed);
-      return typed === undefined ? [] : storesNamed(job, typed);
-    },
-    { concurrency: 8 },
-  );
-  return [...new Set(ids.flat())];
+  const idsOf = async (arn: string): Promise<string[]> => {
+    const typed = typedNames.get(arn) ?? (await describeExecution(job, arn))?.request?.storeId;
+    typedNames.set(arn, typed);
+    return typed === undefined ? [] : storesNamed(job, typed);
+  };
+  return [...new Set((await pMap(arns, idsOf, { concurrency: 8 })).flat())];
 }
 
-/** For each period in which no slot has run, the runs of the stores that were run by name. */
-export async function runsByName(
-  job: DeployedJob,
-  since: number,
-  periodsWithSlots: ReadonlySet<string>,
-): Promise<Map<string, Counted[]>> {
+/** The runs of the stores that were run by name, each with the slot in whose period it counts. */
+export async function runsByName(job: DeployedJob): Promise<(Counted & { slot: Slot })[]> {
   const histories = await pMap(await storesRunByName(job), (id) => readHistory(job, id), { concurrency: 8 });
-  const runs = histories.flatMap(({ record: { storeId, runs: own } }) =>
-    own.filter((run) => !isOnDemand(run) && run.status !== 'waiting').map((run) => ({ storeId, run })),
+  return histories.flatMap(({ record: { storeId, runs } }) =>
+    runs
+      .filter((run) => !isOnDemand(run) && run.status !== 'waiting')
+      .map((run) => {
+        // An owed period is run by a slot of the period after it, and is counted there.
+        const time = run.period.kind === 'owed' ? run.at : (run.period.start + run.period.end) / 2;
+        return { ...countRun(storeId, run), slot: slotAt(time, job.settings) };
+      }),
   );
-  const counted = new Map<string, Counted[]>();
-  for (const { storeId, run } of runs) {
-    // An owed period is run by a slot of the period after it, and is counted there.
-    const slot = slotAt(
-      run.period.kind === 'owed' ? run.at : (run.period.start + run.period.end) / 2,
-      job.settings,
-    );
-    const { id } = periodOf(slot);
-    if (slotStart(slot) < since || periodsWithSlots.has(id)) continue;
-    counted.set(id, [...(counted.get(id) ?? []), countRun(storeId, run)]);
-  }
-  return counted;
 }
 
 function countRun(storeId: string, run: Run): Counted {

@@ -7,7 +7,7 @@ import { MINUTE, SECOND } from '../../workflows/schedule/slots.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 
 /** A line that `logger` wrote about a store. */
-export interface LogLine {
+interface LogLine {
   readonly time: string;
   readonly level: string;
   readonly message: string;
@@ -25,7 +25,7 @@ export interface RunLog {
 }
 
 /** Which of a period's runs is meant, and how much of it. */
-export interface RunLogOptions {
+interface RunLogOptions {
   /** @default false */
   readonly onDemand?: boolean | undefined;
   /** How many lines to give. @default 200 */
@@ -142,10 +142,6 @@ async function filterLog(
 function toLine(fields: Record<string, unknown>): LogLine {
   const others = Object.entries(fields).filter(([name]) => !KNOWN_FIELDS.has(name));
   const details = others.length > 0 ? redact(JSON.stringify(Object.fromEntries(others))) : undefined;
-  return {
-    time: String(fields.timestamp),
-    level: String(fields.level),
-    message: redact(String(fields.message)),
-    details,
-  };
+  const { timestamp, level, message } = fields;
+  return { time: String(timestamp), level: String(level), message: redact(String(message)), details };
 }

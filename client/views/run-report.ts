@@ -13,8 +13,7 @@ import type { RunProgress } from '../../workflows/job/job.ts';
 import { spanId } from '../../workflows/schedule/periods.ts';
 import { timeOf } from '../../workflows/schedule/slots.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
-import { executionUrl } from '../aws/executions.ts';
-import { executionOf } from '../health/store-failures.ts';
+import { executionOf, executionUrl } from '../aws/executions.ts';
 
 /** One store in one period, as people read it. Times are ISO 8601. */
 export interface RunReport {
@@ -125,12 +124,6 @@ const ADJUSTMENTS: Record<Adjustment['why'], string> = {
 /** A change of the store's lifetime, as a row of its history. */
 export function reportAdjustment({ why, from, until, at }: Adjustment): RunReport {
   const times = { since: timeOf(from), until: timeOf(until), at: timeOf(at) };
-  return {
-    period: spanId(from, until),
-    outcome: 'skipped',
-    adjustment: why,
-    attempts: 0,
-    ...times,
-    reason: ADJUSTMENTS[why],
-  };
+  const [period, reason] = [spanId(from, until), ADJUSTMENTS[why]];
+  return { period, outcome: 'skipped', adjustment: why, attempts: 0, ...times, reason };
 }

@@ -1,14 +1,15 @@
-import { LRUCache } from 'lru-cache';
 import pMap from 'p-map';
+import { LRUCache } from 'lru-cache';
+import { readSlotRecords } from '../../ledger/slots/slot-records.ts';
 import { storesNeedingAttention } from '../../ledger/store/attention.ts';
 import { storesLabelled } from '../../ledger/store/labels.ts';
 import { lookUpRecords } from '../../ledger/store/look-up.ts';
 import { readRecord } from '../../ledger/store/read-record.ts';
-import { readSlotRecords } from '../../ledger/slots/slot-records.ts';
 import { DAY, slotLength, slotStart } from '../../workflows/schedule/slots.ts';
 import { spellingsOf } from '../../workflows/sources/store-id.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
-import { checkStoreId } from '../aws/resolve-store.ts';
+import { toArray } from '../collect.ts';
+import { checkStoreId } from '../errors.ts';
 import { storesRunByName } from './named-runs.ts';
 
 /** A store that a search has found. */
@@ -65,7 +66,8 @@ export class StoreSearch {
       storesOffRosters(job),
       latestRosters(job),
     ]);
-    const found = new Map(exact.map((store) => [store.storeId, store]));
+    const found = new Map<string, FoundStore>();
+    for (const { id, label } of exact) found.set(id, { job: job.name, storeId: id, label, exact: true });
     const text = fold(typed.trim());
     const take = (stores: Iterable<Named>): void => {
       for (const { id: storeId, label } of stores) {
@@ -77,9 +79,7 @@ export class StoreSearch {
     take(others);
     for (let first = 0; first < keys.length && found.size <= MAX_FOUND; first += ROSTERS_AT_ONCE) {
       const some = keys.slice(first, first + ROSTERS_AT_ONCE);
-      for (const roster of await pMap(some, (key) => this.read(job, key), { concurrency: ROSTERS_AT_ONCE })) {
-        take(linesWith(roster, text));
-      }
+      for (const roster of await pMap(some, (key) => this.read(job, key))) take(linesWith(roster, text));
     }
     return { stores: [...found.values()].slice(0, MAX_FOUND), more: found.size > MAX_FOUND };
   }
@@ -112,28 +112,15 @@ async function storesOffRosters(job: DeployedJob): Promise<Named[]> {
     storesNeedingAttention(job, job.clock.now() - job.settings.retention, MAX_TROUBLED),
     storesRunByName(job),
   ]);
-  const ids = new Set([...named, ...troubled.slice(0, MAX_TROUBLED)]);
-  const stores: Named[] = [];
-  const records = lookUpRecords(
-    job,
-    [...ids].map((id) => ({ id })),
-    { question: () => ({}), trustStale: () => true, visit: ({ id }, { label }) => ({ id, label }) },
-  );
-  for await (const store of records) stores.push(store);
-  return stores;
+  const stores = [...new Set([...named, ...troubled.slice(0, MAX_TROUBLED)])].map((id) => ({ id }));
+  const visit = ({ id }: Named, { label }: Pick<Named, 'label'>): Named => ({ id, label });
+  return toArray(lookUpRecords(job, stores, { question: () => ({}), trustStale: () => true, visit }));
 }
 
-async function findExact(job: DeployedJob, typed: string): Promise<FoundStore[]> {
+async function findExact(job: DeployedJob, typed: string): Promise<Named[]> {
   const records = await Promise.all(spellingsOf(checkStoreId(typed)).map((id) => readRecord(job, id)));
-  const byId = records.flatMap(({ storeId, label, revision, runs }) =>
-    revision > 0 || runs.length > 0 ? { id: storeId, label } : [],
-  );
-  return [...byId, ...(await storesLabelled(job, typed))].map(({ id, label }) => ({
-    job: job.name,
-    storeId: id,
-    label,
-    exact: true,
-  }));
+  const known = records.filter(({ revision, runs }) => revision > 0 || runs.length > 0);
+  return [...known.map(({ storeId: id, label }) => ({ id, label })), ...(await storesLabelled(job, typed))];
 }
 
 /** The keys of the rosters that between them hold every store, the newest first. */

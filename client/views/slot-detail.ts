@@ -14,7 +14,7 @@ import { RECORDS_PER_VERDICT, slotStatus, type SlotStatus } from './status.ts';
 import { confirmSlot } from '../health/trouble.ts';
 
 /** The child executions of the pass that is running, or else of the latest in which stores failed, or else of the last. */
-export interface Children {
+interface Children {
   readonly pass: Pick<Pass, 'round' | 'number'>;
   readonly total: number;
   readonly running: number;
@@ -55,13 +55,8 @@ export class SlotDetails {
   async read(job: DeployedJob, { slot, state, ...found }: FoundSlot): Promise<SlotDetail> {
     const status =
       state && slotStatus(await confirmSlot(job, { ...found, slot, state }, RECORDS_PER_VERDICT));
-    const detail = {
-      slot,
-      period: periodOf(slot).id,
-      bucket: shareOf(slot).bucket,
-      status,
-      after: job.settings.after,
-    };
+    const { after } = job.settings;
+    const detail = { slot, period: periodOf(slot).id, bucket: shareOf(slot).bucket, status, after };
     const execution = found.record && (await describeExecution(job, found.record.executionArn));
     if (!execution) return { ...detail, definition: job.definition, passes: [] };
 

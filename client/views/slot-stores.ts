@@ -4,16 +4,17 @@ import { lookUpRecords } from '../../ledger/store/look-up.ts';
 import { questionFor } from '../../ledger/store/next-run.ts';
 import type { StoreRecord } from '../../ledger/store/record.ts';
 import { standingInSlot, type SlotStanding } from '../../ledger/store/standing.ts';
-import { readLines } from '../../tasks/shared/files.ts';
 import type { FailedStore } from '../../tasks/shared/report.ts';
-import { readStores, type RosterStore } from '../../tasks/shared/store-lists.ts';
+import type { RosterStore } from '../../tasks/shared/store-lists.ts';
 import { SECOND } from '../../workflows/schedule/slots.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
+import { toArray } from '../collect.ts';
+import { readReport, readRoster } from '../health/slot-files.ts';
 import { OUTCOMES, type Outcome } from './outcomes.ts';
 import { reportRun, type RunReport } from './run-report.ts';
 
 /** A store on a slot's roster. */
-export interface SlotStore extends Partial<Omit<RunReport, 'outcome' | 'result'>> {
+interface SlotStore extends Partial<Omit<RunReport, 'outcome' | 'result'>> {
   readonly storeId: string;
   readonly label?: string | undefined;
   readonly outcome: Outcome;
@@ -22,7 +23,7 @@ export interface SlotStore extends Partial<Omit<RunReport, 'outcome' | 'result'>
 }
 
 /** Which of a slot's stores to list. */
-export interface StoreFilter {
+interface StoreFilter {
   readonly outcome?: Outcome | undefined;
   /** Part of the ID or label, in any letter case. */
   readonly search?: string | undefined;
@@ -76,14 +77,10 @@ interface Entry extends RosterStore {
   readonly rejected?: FailedStore | undefined;
 }
 
-/** Names a slot's roster. A `SlotStores` serves for as long as this stays the same, through any redrive. */
-export function rosterVersion({ rosterKey, executionArn }: SlotRecord): string {
-  return `${rosterKey} ${executionArn}`;
-}
-
 /**
  * A slot's roster, checked against the ledger. Each request moves a sweep on by one step, so that the first
  * page of a huge slot comes at once and nothing is read while nobody looks.
+ * It serves for as long as the slot has the same roster and execution, through any redrive.
  */
 export class SlotStores {
   private queue: Entry[] = [];
@@ -98,18 +95,12 @@ export class SlotStores {
   ) {}
 
   static async open(job: DeployedJob, record: SlotRecord): Promise<SlotStores> {
-    return new SlotStores(
-      job,
-      record,
-      record.rosterKey ? [...(await readStores(job.files, record.rosterKey))] : [],
-    );
+    return new SlotStores(job, record, [...(await readRoster(job, record))]);
   }
 
   /** @param record The slot's record as it is now. */
-  async list(
-    record: SlotRecord,
-    { outcome, search = '', page: wanted = 1 }: StoreFilter = {},
-  ): Promise<StorePage> {
+  async list(record: SlotRecord, filter: StoreFilter = {}): Promise<StorePage> {
+    const { outcome, search = '', page: wanted = 1 } = filter;
     await this.takeReport(record);
     await this.sweep();
     const text = search.trim().toLowerCase();
@@ -139,7 +130,7 @@ export class SlotStores {
     this.record = record;
     const key = record.summary?.reportKey;
     if (key === this.rejectedIn || !isSummarized(record)) return;
-    const lines = key ? [...(await readLines<FailedStore>(this.job.files, key))] : [];
+    const lines = [...(await readReport(this.job, record))];
     const reported = new Set(lines.flatMap(({ storeId, rejected }) => (rejected ? [] : storeId)));
     const stores = this.entries.filter(({ rejected }) => !rejected);
     this.rejectedIn = key;
@@ -181,14 +172,12 @@ export class SlotStores {
   }
 
   private async lookUp(entries: readonly Entry[], consistent: boolean): Promise<SlotStore[]> {
-    const stores: SlotStore[] = [];
     const found = lookUpRecords(this.job, entries, {
       question: (entry) => (entry.rejected ? undefined : questionFor(entry, roundsOf(this.job, this.record))),
       trustStale: consistent ? undefined : () => true,
       visit: (entry, record) => this.describe(entry, record),
     });
-    for await (const store of found) stores.push(store);
-    return stores;
+    return toArray(found);
   }
 
   private describe(entry: Entry, record: StoreRecord): SlotStore {

@@ -1,16 +1,16 @@
 import pMap from 'p-map';
-import { readJobState } from '../../ledger/job/job-state.ts';
 import { readSlotRecords } from '../../ledger/slots/slot-records.ts';
-import { readRecord } from '../../ledger/store/read-record.ts';
 import { latestExpiry } from '../../ledger/store/run-state.ts';
-import { placingFor } from '../../tasks/status/store-status.ts';
+import { readStoreStatus, type StoreStatusRead } from '../../tasks/status/store-status.ts';
 import { visitOfPeriod } from '../../workflows/schedule/placement.ts';
 import { slotAt, slotStart } from '../../workflows/schedule/slots.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
-import { storeHistory, type StoreHistory } from './history.ts';
+import { checkStoreId } from '../errors.ts';
+import { historyFrom, type StoreHistory } from './history.ts';
+import type { RunReport } from './run-report.ts';
 
 /** A run that did not happen, because it could not start in time. Lengths of time are milliseconds. */
-export interface Lateness {
+interface Lateness {
   readonly dueAt: string;
   readonly lateBy: number;
   readonly allowed?: number | undefined;
@@ -27,44 +27,31 @@ export interface StoreDetail extends StoreHistory {
 }
 
 export async function storeDetail(job: DeployedJob, typed: string): Promise<StoreDetail> {
-  const history = await storeHistory(job, typed);
-  const [record, state] = await Promise.all([readRecord(job, history.storeId), readJobState(job.table)]);
-  const expired = history.cause?.error?.name === 'RunExpired' ? latestExpiry(record) : undefined;
-  const detail: StoreDetail = {
+  const read = await readStoreStatus(job, checkStoreId(typed));
+  const history = await historyFrom(job, read);
+  return {
     ...history,
-    runsEachPeriod: state.periods === 'each',
-    unrecordedSlots: await findUnrecorded(job, history, state.firstSlot),
+    runsEachPeriod: read.jobState.periods === 'each',
+    unrecordedSlots: await findUnrecorded(job, history.runs, read.jobState.firstSlot),
+    lateness: history.cause?.error?.name === 'RunExpired' ? latenessOf(job, read) : undefined,
   };
-  if (!expired) return detail;
-  const placing = await placingFor(job, record, state);
-  const { slot } = visitOfPeriod(
-    { id: record.storeId, schedule: record.schedule },
-    expired.period.start,
-    placing,
-  );
-  const lateness = {
-    dueAt: slot.time,
-    lateBy: expired.at - slotStart(slot),
-    allowed: job.settings.maxLateness,
-  };
-  return { ...detail, lateness };
+}
+
+function latenessOf({ settings }: DeployedJob, { history, placing }: StoreStatusRead): Lateness | undefined {
+  const { storeId: id, schedule } = history.record;
+  const expired = latestExpiry(history.record);
+  if (!expired) return undefined;
+  const { slot } = visitOfPeriod({ id, schedule }, expired.period.start, placing);
+  return { dueAt: slot.time, lateBy: expired.at - slotStart(slot), allowed: settings.maxLateness };
 }
 
 /** From the job's first tick on, a slot with no record is a missed one, which has a page. */
-async function findUnrecorded(
-  job: DeployedJob,
-  { runs }: StoreHistory,
-  firstSlot = Infinity,
-): Promise<string[]> {
+async function findUnrecorded(job: DeployedJob, runs: RunReport[], firstSlot = Infinity): Promise<string[]> {
   const early = runs.flatMap(({ slot }) => (slot !== undefined && Date.parse(slot) < firstSlot ? slot : []));
-  const unrecorded = await pMap(
-    [...new Set(early)],
-    async (slot) => {
-      const time = Date.parse(slot);
-      const records = await readSlotRecords(job, slotStart(slotAt(time, job.settings)), time + 1);
-      return records.length > 0 ? [] : [slot];
-    },
-    { concurrency: 8 },
-  );
-  return unrecorded.flat();
+  const unlessRecorded = async (slot: string): Promise<string[]> => {
+    const time = Date.parse(slot);
+    const records = await readSlotRecords(job, slotStart(slotAt(time, job.settings)), time + 1);
+    return records.length > 0 ? [] : [slot];
+  };
+  return (await pMap(new Set(early), unlessRecorded, { concurrency: 8 })).flat();
 }

@@ -1,17 +1,17 @@
-import { lookUpRecords } from '../../ledger/store/look-up.ts';
 import { percentile, SLOWEST_KEPT, versionsOf, type VersionTally } from '../../ledger/slots/run-times.ts';
+import { lookUpRecords } from '../../ledger/store/look-up.ts';
 import {
   formatTime,
   periodOf,
   shareOf,
+  slotAt,
   slotLength,
   slotStart,
-  slotAt,
 } from '../../workflows/schedule/slots.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
-import type { KnownSlot } from '../health/slot-states.ts';
+import { groupBy, sum, toArray } from '../collect.ts';
+import { endedEarly, periodStartAt, type KnownSlot } from '../health/slot-states.ts';
 import { readTrouble } from '../health/trouble.ts';
-import { endedEarly } from './failures.ts';
 import { runsByName, type Counted } from './named-runs.ts';
 import { RECORDS_PER_VERDICT, usualPeriods } from './status.ts';
 
@@ -24,7 +24,7 @@ interface Figures {
 }
 
 /** One period of the job's grid, as it stands now. `failed` includes runs that expired. */
-export interface PeriodTrend extends Figures {
+interface PeriodTrend extends Figures {
   readonly period: string;
   readonly skipped: number;
   /** The times of its slots whose executions ended before they could judge their stores. */
@@ -43,7 +43,7 @@ export interface VersionTrend extends Figures {
 }
 
 /** One slot's latest round. */
-export interface SlotTrend {
+interface SlotTrend {
   readonly time: string;
   readonly stores: number;
   readonly ms?: number | undefined;
@@ -74,17 +74,18 @@ const MIN_SLOTS = 24;
 
 export async function jobTrends(job: DeployedJob): Promise<Trends> {
   const { settings, clock } = job;
-  const since = periodOf(
-    slotAt(clock.now() - (usualPeriods(settings) - 1) * settings.every, settings),
-  ).start.getTime();
+  const since = periodStartAt(job, clock.now() - (usualPeriods(settings) - 1) * settings.every);
   const { slots, failures } = await readTrouble(job, { since, limit: RECORDS_PER_VERDICT, greenFrom: since });
   const records = slots.flatMap(({ record }) => record ?? []);
   const ran = groupBy(
     slots.filter((known) => known.record?.summary ?? endedEarly(known)),
     ({ slot }) => periodOf(slot).id,
   );
-  const named = await runsByName(job, since, new Set(ran.keys()));
-  const byName = [...named.values()].flat();
+  // The runs by name count only in periods in which no slot has run.
+  const byName = (await runsByName(job)).filter(
+    ({ slot }) => slotStart(slot) >= since && !ran.has(periodOf(slot).id),
+  );
+  const named = groupBy(byName, ({ slot }) => periodOf(slot).id);
   const recent = records
     .slice(-Math.max(MIN_SLOTS, settings.buckets))
     .filter(({ slot }) => slotStart(slot) >= since);
@@ -121,11 +122,8 @@ export async function jobTrends(job: DeployedJob): Promise<Trends> {
 function presentSummary({ record, failing }: KnownSlot): Counted | undefined {
   const summary = record?.summary;
   if (!summary || failing === undefined) return summary;
-  return {
-    ...summary,
-    failed: failing,
-    succeeded: Math.max(0, summary.succeeded + summary.failed - failing),
-  };
+  const succeeded = Math.max(0, summary.succeeded + summary.failed - failing);
+  return { ...summary, failed: failing, succeeded };
 }
 
 /** @param sizes How many stores each bucket last had. */
@@ -174,17 +172,6 @@ function figuresOf(tallies: readonly Pick<VersionTally, 'succeeded' | 'failed' |
   };
 }
 
-function sum<Item>(items: readonly Item[], count: (item: Item) => number): number {
-  return items.reduce((total, item) => total + count(item), 0);
-}
-
-/** Node 20 has no `Map.groupBy`. */
-function groupBy<Item>(items: readonly Item[], keyOf: (item: Item) => string): Map<string, Item[]> {
-  const groups = new Map<string, Item[]>();
-  for (const item of items) if (!groups.get(keyOf(item))?.push(item)) groups.set(keyOf(item), [item]);
-  return groups;
-}
-
 /** The few with the highest values, each store once. */
 function highest(stores: readonly RankedStore[], count = SLOWEST_KEPT): RankedStore[] {
   const seen = new Set<string>();
@@ -196,15 +183,10 @@ function highest(stores: readonly RankedStore[], count = SLOWEST_KEPT): RankedSt
 
 /** A summary keeps only IDs, so that erasing a store need not rewrite it. */
 async function withLabels(job: DeployedJob, stores: readonly RankedStore[]): Promise<RankedStore[]> {
-  const labelled: RankedStore[] = [];
-  const found = lookUpRecords(
-    job,
-    stores.map((store) => ({ id: store.storeId, store })),
-    {
-      question: () => ({}),
-      visit: ({ store }, { label, revision }) => (revision > 0 ? { ...store, label } : undefined),
-    },
-  );
-  for await (const store of found) if (store) labelled.push(store);
-  return labelled;
+  const ranked = stores.map((store) => ({ id: store.storeId, store }));
+  const labelled = lookUpRecords(job, ranked, {
+    question: () => ({}),
+    visit: ({ store }, { label, revision }) => (revision > 0 ? [{ ...store, label }] : []),
+  });
+  return (await toArray(labelled)).flat();
 }

@@ -1,5 +1,5 @@
 import { awaitAftermath, type Aftermath } from '../../client/actions/aftermath.ts';
-import type { Advance, Outcome } from '../../client/actions/follow.ts';
+import type { Outcome } from '../../client/actions/follow.ts';
 import type { HaltNotice } from '../../client/actions/pause.ts';
 import type { Queueing } from '../../client/actions/slot-queue.ts';
 import type { DeployedJob } from '../../client/aws/deployed-job.ts';
@@ -36,7 +36,7 @@ export async function watchSlots(
     : `Interrupted. The executions that had started are still running, and no more will start. To go on: ${goOn}`;
   const startedAt = job.clock.now();
   let ended = 0;
-  const onAdvance = ({ done, stores, pass }: Advance): void =>
+  const onAdvance: Queueing['onAdvance'] = ({ done, stores, pass }) =>
     terminal.progress(done, stores, pass > 1 ? `stores, pass ${pass}` : 'stores');
   terminal.progress(0, count, count > 1 ? 'slots' : 'slot');
   const slots = await work({
@@ -45,7 +45,7 @@ export async function watchSlots(
     onAdvance: count === 1 && terminal.showsProgress ? onAdvance : undefined,
     onOutcome(outcome) {
       terminal.progress(++ended, count, 'slots');
-      terminal.print(outcomeLines(session, outcome));
+      if (count === 1 || !isEmptySlot(outcome)) terminal.print(outcomeLines(session, outcome));
     },
   });
   terminal.endProgress();
@@ -63,7 +63,7 @@ export async function watchSlots(
       ? undefined
       : total('alreadyDone'),
   };
-  const isEmpty = red === 0 && slots.every((outcome) => tally(outcome) === NO_STORES);
+  const isEmpty = slots.every(isEmptySlot);
   const apart = setApart(counts);
   const isUndone = apart > 0 && (wantsEveryStore === true || ranNow(counts) <= 0);
   terminal.result({ job: job.name, ...extra, ...counts, slots, ...after.result }, () => [
@@ -76,7 +76,7 @@ export async function watchSlots(
     ...(isUndone
       ? [terminal.paint('yellow', 'The work is not done, since stores are paused or need action.')]
       : []),
-    ...(apart > 0 ? [apartAdvice(session, job.name)] : []),
+    ...(apart > 0 ? [onHoldAdvice(session, job.name)] : []),
     ...(slots.some(({ error }) => error && error.name !== 'JobHalted') ? nextSteps(session, job.name) : []),
     ...(slots.some(({ failures }) => failures?.includes('RunExpired'))
       ? [expiredAdvice(session, job.name)]
@@ -97,7 +97,7 @@ export async function watchAftermath(
   const lines = [
     ...followers.flatMap(({ job: name, slots, problem }) => [
       `Then ${name}:${problem ? ` ${harmless(problem)}` : ''}`,
-      ...slots.flatMap((outcome) => outcomeLines(session, outcome)),
+      ...slots.flatMap((one) => (slots.length > 1 && isEmptySlot(one) ? [] : outcomeLines(session, one))),
     ]),
     ...hooks.map((hook) => hookLine(session, hook)),
   ];
@@ -131,7 +131,7 @@ export function nextSteps(session: Session, job: string): string[] {
 }
 
 /** Where to find the stores that are paused or need action. */
-export function apartAdvice(session: Session, job: string): string {
+export function onHoldAdvice(session: Session, job: string): string {
   return `See which stores wait for a person: ${session.command(`failures ${job}`)}`;
 }
 
@@ -193,6 +193,11 @@ export function setApart({ paused = 0, needsAction = 0 }: Partial<Outcome>): num
 /** How many stores ran to an outcome in these rounds, and not before them. */
 function ranNow({ succeeded = 0, skipped = 0, failed = 0, alreadyDone = 0 }: Partial<Outcome>): number {
   return succeeded + skipped + failed - alreadyDone;
+}
+
+/** A small fleet leaves most slots empty, and a line for each would bury the others. */
+function isEmptySlot(outcome: Outcome): boolean {
+  return outcome.state === 'green' && tally(outcome) === NO_STORES;
 }
 
 function tally(outcome: Partial<Outcome>): string {

@@ -1,7 +1,6 @@
 import type { Outcome } from '../../client/actions/follow.ts';
 import type { DeployedJob } from '../../client/aws/deployed-job.ts';
-import { storeHistory } from '../../client/views/history.ts';
-import { storeProgress } from '../../client/views/store-progress.ts';
+import { storeHistory, storeProgress } from '../../client/views/history.ts';
 import type { RunProgress } from '../../workflows/job/job.ts';
 import { SECOND } from '../../workflows/schedule/slots.ts';
 import { progressWords } from '../sentences.ts';

@@ -1,7 +1,5 @@
-import { resolve } from 'node:path';
 import { inspect } from 'node:util';
-import { openConnection, type Connection } from '../../client/aws/connection.ts';
-import { findLocalRuntime } from '../../client/aws/local-target.ts';
+import { connector } from '../../client/aws/connection.ts';
 import { UsageError } from '../../client/errors.ts';
 import { JOB_NAME } from '../../workflows/job/settings.ts';
 import { consoleHandler } from './handler.ts';
@@ -15,7 +13,14 @@ export type { Authorize, ConsoleOptions, Viewer } from './options.ts';
  * @throws UsageError when an option is missing or wrong.
  */
 export function createConsole(options: ConsoleOptions): (request: Request) => Promise<Response> {
-  const { authorize, jobs, basePath = '/' } = Object(options) as Partial<ConsoleOptions>;
+  const {
+    authorize,
+    jobs,
+    basePath = '/',
+    local,
+    region,
+    profile,
+  } = Object(options) as Partial<ConsoleOptions>;
   if (typeof authorize !== 'function') {
     throw new UsageError(
       "createConsole needs authorize, a function that gives { user, access: 'read' | 'operate' } for a request, or null to refuse it.",
@@ -25,7 +30,7 @@ export function createConsole(options: ConsoleOptions): (request: Request) => Pr
     authorize,
     jobs: checkJobs(jobs),
     basePath: checkBasePath(basePath),
-    connect: connector(options),
+    connect: connector(local, { region, profile }),
   });
 }
 
@@ -47,16 +52,4 @@ function checkBasePath(basePath: unknown): string {
   const url = new URL('http://localhost');
   url.pathname = basePath.trim();
   return url.pathname.replace(/\/$/, '');
-}
-
-/** `daywheel dev` gets a new port each time that it starts, so a local connection lasts only as long as its address. */
-function connector({ region, profile, local }: ConsoleOptions): () => Promise<Connection> {
-  let known: { endpoint: string | undefined; connection: Connection } | undefined;
-  return async () => {
-    const runtime = local ? await findLocalRuntime(resolve(local === true ? '.' : local)) : undefined;
-    if (!known || known.endpoint !== runtime?.endpoint) {
-      known = { endpoint: runtime?.endpoint, connection: openConnection({ runtime, region, profile }) };
-    }
-    return known.connection;
-  };
 }

@@ -12,17 +12,17 @@ import { slotLength, slotStart } from '../../workflows/schedule/slots.ts';
 import { describeFailure, MAX_CAUSE_LENGTH } from '../shared/child-failures.ts';
 import type { Files } from '../shared/files.ts';
 
-/** What reading a store's status takes. The front function has it, and the client makes it of a deployed job. */
+/** What reading a store's status takes. The front function has it, and so has the client's deployed job. */
 export interface StatusServices extends Version {
   readonly files: Files;
   /** @throws ExecutionDoesNotExist */
   readonly describeExecution: (executionArn: string) => Promise<Described>;
 }
 
-type Described = ExecutionState & {
+interface Described extends ExecutionState {
   readonly error?: string | undefined;
   readonly cause?: string | undefined;
-};
+}
 
 const EXECUTION_GONE: ErrorInfo = {
   name: 'ExecutionGone',
@@ -30,10 +30,7 @@ const EXECUTION_GONE: ErrorInfo = {
 };
 
 /** Undefined when Step Functions does not know the execution: it is too old, or only just started. */
-function findExecution(
-  { describeExecution }: Pick<StatusServices, 'describeExecution'>,
-  arn: string,
-): Promise<Described | undefined> {
+function findExecution({ describeExecution }: StatusServices, arn: string): Promise<Described | undefined> {
   return describeExecution(arn).catch((error: Error): undefined => {
     if (error.name !== 'ExecutionDoesNotExist') throw error;
   });
@@ -44,10 +41,8 @@ export function executionError(execution: Described | undefined): ErrorInfo | un
   if (!execution) return EXECUTION_GONE;
   const { status, error = status === 'ABORTED' ? 'Aborted' : 'ExecutionFailed', cause } = execution;
   if (status === 'RUNNING' || status === 'SUCCEEDED') return undefined;
-  return describeFailure(
-    { Error: error, Cause: cause ?? `The execution ended as ${status}.` },
-    MAX_CAUSE_LENGTH,
-  );
+  const Cause = cause ?? `The execution ended as ${status}.`;
+  return describeFailure({ Error: error, Cause }, MAX_CAUSE_LENGTH);
 }
 
 /** How an execution that left a marker at this time has ended, or undefined if it is still at work. */

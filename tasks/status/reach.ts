@@ -51,15 +51,12 @@ export async function readReach(
     if (standing !== 'notStarted' || !period) break;
     const found = await findSlot(services, slot, state);
     const reason = await whyNotReached(services, found, id, runs.length > 0);
-    if (reason) missed.push({ period: period.id, slot: slot.time, reason, error: found.error });
-    else if (missed.length > 0) break;
-    else {
-      return {
-        failures,
-        missed,
-        latestSlot: !found.state || found.state === 'running' ? 'underway' : 'notSelected',
-      };
+    if (!reason) {
+      if (missed.length > 0) break;
+      const isUnderway = !found.state || found.state === 'running';
+      return { failures, missed, latestSlot: isUnderway ? 'underway' : 'notSelected' };
     }
+    missed.push({ period: period.id, slot: slot.time, reason, error: found.error });
   }
   return { failures, missed };
 }
@@ -75,9 +72,8 @@ async function findSlot(services: StatusServices, slot: Slot, state: JobState): 
   const isDue =
     end.getTime() > forgottenBefore(services, state) &&
     slotStart(slot) < services.clock.now() - startGrace(services);
-  return isDue && missedSlots([slot], records, state.firstSlot ?? Infinity).length > 0
-    ? { state: 'missed' }
-    : {};
+  const isMissed = isDue && missedSlots([slot], records, state.firstSlot ?? Infinity).length > 0;
+  return isMissed ? { state: 'missed' } : {};
 }
 
 /** @param isKnown Whether the store has run before. Of a slot with no roster, nothing else says that it was due there. */
@@ -111,25 +107,14 @@ export async function failuresOfMarker(services: StatusServices, marker: StoreEx
     const [storeId = typed] = await storesNamed(services, typed);
     const record = await withParkedRuns(services, await readRecord(services, storeId, { period, redo }));
     if (isPaused(record, services.clock.now()) || isSettled(services, record, marker)) continue;
-    failures.push({
-      storeId,
-      label: record.label,
-      kind: 'notReached',
-      period,
-      slot,
-      error,
-      executionArn,
-    });
+    failures.push({ storeId, label: record.label, kind: 'notReached', period, slot, error, executionArn });
   }
   return failures;
 }
 
 /** A run that has failed or needed action since is settled here too, because the record then tells of it. */
-function isSettled(
-  ledger: Ledger,
-  record: StoreRecord,
-  { slot, period, redo, startedAt }: StoreExecution,
-): boolean {
+function isSettled(ledger: Ledger, record: StoreRecord, marker: StoreExecution): boolean {
+  const { slot, period, redo, startedAt } = marker;
   const hasEnded = record.runs.some(
     (run) =>
       run.at >= startedAt &&

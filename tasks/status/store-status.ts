@@ -57,6 +57,8 @@ export interface StoreStatusRead {
   readonly facts: StoreFacts;
   readonly history: History;
   readonly reach: Reach;
+  readonly placing: Placing;
+  readonly jobState: JobState;
 }
 
 /**
@@ -73,23 +75,20 @@ export async function readStoreStatus(services: StatusServices, typed: string): 
   const standing = storeStanding(history, reach, services);
 
   const schedule = record.schedule ?? placing.schedule;
-  const owed = owedPeriods(record, clock.now());
+  const now = clock.now();
+  const owed = owedPeriods(record, now);
   // A success that a force has yet to replace is still the latest.
   const successes = record.runs.flatMap((run) =>
     run.status === 'succeeded' ? run.at : isFinished(run) ? [] : (run.replaces?.at ?? []),
   );
-  const stopped = haltOf(services, jobState)
-    ? 'halted'
-    : jobState.pausedAt === undefined
-      ? undefined
-      : 'paused';
+  const paused = jobState.pausedAt === undefined ? undefined : 'paused';
+  const stopped = haltOf(services, jobState) ? 'halted' : paused;
   const hasLeft = standing.state === 'notSelected' || standing.cause?.error?.name === 'StoreLeftWhileOwing';
   const last = lastWorkedOn(record);
   // A slot at the very end of a pause runs the store, so the search starts just before that.
-  const resumesAt = isPaused(record, clock.now())
-    ? record.pause?.until && record.pause.until - 1
-    : clock.now();
-  const { resync } = withJobResyncs(record, jobState.resyncs ?? [], clock.now()) ?? record;
+  const resumesAt = isPaused(record, now) ? record.pause?.until && record.pause.until - 1 : now;
+  const willRun = settings.enabled && !stopped && !hasLeft && resumesAt !== undefined;
+  const { resync } = withJobResyncs(record, jobState.resyncs ?? [], now) ?? record;
   const facts: StoreFacts = {
     storeId,
     label: record.label,
@@ -106,27 +105,20 @@ export async function readStoreStatus(services: StatusServices, typed: string): 
     timeZone: schedule.timeZone,
     after: settings.after,
     jobState: stopped,
-    nextRunAt:
-      settings.enabled && !stopped && !hasLeft && resumesAt !== undefined
-        ? nextSlotOf(record, placing, resumesAt)
-        : undefined,
+    nextRunAt: willRun ? nextSlotOf(record, placing, resumesAt) : undefined,
     requestedAt: timeOf(record.request?.after),
   };
-  return { facts, history, reach };
+  return { facts, history, reach, placing, jobState };
 }
 
 /** How the store is placed now, as far as the ledger can tell without the job's code. */
-export async function placingFor(
-  ledger: Ledger,
-  { storeId, account }: StoreRecord,
-  state: JobState,
-): Promise<Placing> {
+async function placingFor(ledger: Ledger, record: StoreRecord, state: JobState): Promise<Placing> {
   const { settings, clock } = ledger;
   const pinned =
     (await readPlacement(ledger, slotAt(clock.now(), settings))) ??
     (await readPlacement(ledger, slotAt(clock.now() - settings.every, settings)));
-  const { periods = account ? 'each' : 'latest' } = state;
-  return { ...placingOf({}, settings, settings, UUID.test(storeId) ? pinned : 'hash'), periods };
+  const { periods = record.account ? 'each' : 'latest' } = state;
+  return { ...placingOf({}, settings, settings, UUID.test(record.storeId) ? pinned : 'hash'), periods };
 }
 
 /** Under `periods: 'each'` a store is visited daily, and runs at the first visit after a period has ended. */

@@ -131,8 +131,8 @@ test('status of 35 days asks Step Functions nothing, and shows as missed only wh
   const before = job.runtime.usage().dynamodb.requests;
 
   const { counts, periods } = await jobStatus(deployed);
-  // Three ranges of the index, of eight shards each, take most of these.
-  expect(job.runtime.usage().dynamodb.requests - before).toBeLessThan(36);
+  // Two ranges of the index, of eight shards each, take most of these.
+  expect(job.runtime.usage().dynamodb.requests - before).toBeLessThan(28);
   expect(periods).toHaveLength(35);
   expect(counts).toEqual({ green: slots.length - 2, red: 1, missed: 1, mended: 0, running: 0, paused: 0 });
   expect(periods.at(-4).slots[2]).toMatchObject({ time: at(3, 12), state: 'missed' });

@@ -247,3 +247,20 @@ test('rerun, erase and skip say what they would do, and do it only after a yes',
   expect((await daywheel([...erase, '--yes'])).stdout).toMatch(/^Erased .*\nLeft to expire:/);
   expect(await job.ledger(id)).toBeUndefined();
 });
+
+test('status gives the reason for the present pause, and not for an earlier one', async () => {
+  await daywheel(['pause', '--reason', 'Moving the database']);
+  expect((await daywheel('status test')).stdout).toContain('Paused because: Moving the database');
+  await daywheel('resume');
+  await daywheel('pause');
+  expect((await daywheel('status test --json')).json.pauseReason).toBeUndefined();
+});
+
+test('a backfill prints no line for a slot with no stores, and still counts it', async () => {
+  job.script({ stores: storesAt(6, 1) });
+  const { stdout } = await daywheel(`backfill --from ${at(1)} --to ${at(1, 12)} --yes`);
+  expect(stdout.trim().split('\n')).toEqual([
+    expect.stringMatching(/06:00.* green +1 succeeded/),
+    expect.stringContaining('3 slots, all green: 1 succeeded'),
+  ]);
+});

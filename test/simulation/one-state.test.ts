@@ -1,4 +1,4 @@
-import { openConnection } from '../../client/aws/connection.ts';
+import { connector } from '../../client/aws/connection.ts';
 import { connect } from '../../client/connect.ts';
 import { storeHistory } from '../../client/views/history.ts';
 import { history } from '../../ops/cli/verbs/history.ts';
@@ -10,7 +10,7 @@ import { deployedJob } from './world/operator.ts';
 
 jest.mock('../../client/aws/connection.ts', () => ({
   ...jest.requireActual('../../client/aws/connection.ts'),
-  openConnection: jest.fn(),
+  connector: jest.fn(),
 }));
 
 /** The four ways to ask how a store stands. None takes virtual time, so all see the same moment. */
@@ -25,9 +25,8 @@ function facesOf({ world, machine }: Cast) {
     const payload = JSON.stringify(await front(services as never, JSON.parse(input.Payload)));
     return { Payload: { transformToString: () => payload } };
   };
-  jest
-    .mocked(openConnection)
-    .mockReturnValue({ ...job.connection, clock: job.clock, lambda: { send } } as never);
+  const connection = { ...job.connection, clock: job.clock, lambda: { send } };
+  jest.mocked(connector).mockReturnValue(async () => connection as never);
   const route = STORE_ROUTES.find(({ path }) => path.endsWith('/store'))!;
   const client = connect(job.name);
   return {

@@ -1,13 +1,16 @@
+import { pause } from '../../client/actions/pause.ts';
 import { runNow } from '../../client/actions/request-run.ts';
 import { runStore } from '../../client/actions/run-store.ts';
-import { pause } from '../../client/actions/pause.ts';
 import { skipPeriod } from '../../client/actions/skip.ts';
+import { findSlot } from '../../client/health/slot-states.ts';
+import { confirmSlot } from '../../client/health/trouble.ts';
 import { storeHistory } from '../../client/views/history.ts';
 import { SlotStores } from '../../client/views/slot-stores.ts';
 import { jobStatus } from '../../client/views/status.ts';
 import { readSlotRecords } from '../../ledger/slots/slot-records.ts';
+import { storeExecutions } from '../../ledger/slots/store-executions.ts';
 import { PermanentFailure } from '../../workflows/job/errors.ts';
-import { DAY, HOUR, SECOND } from '../../workflows/schedule/slots.ts';
+import { DAY, HOUR, SECOND, slotAt } from '../../workflows/schedule/slots.ts';
 import { billingScene as scene } from './billing-scene.ts';
 import { TODAY } from './scene.ts';
 
@@ -79,4 +82,23 @@ test('a failed force keeps the earlier success, a pause is told, and a store tha
   expect(await historyOf(made, 'b')).toMatchObject({ state: 'notSelected', nextRunAt: undefined });
   await made.operate(pause);
   expect(await historyOf(made)).toMatchObject({ jobState: 'paused', nextRunAt: undefined });
+});
+
+test("a slot's page is as red as its cell in the grid when a run by name ended before it reached its store", async () => {
+  const made = scene({ stores: ['a'] });
+  await made.tickThrough(TODAY, TODAY + DAY);
+  await made.world.clock.run({ time: TODAY + HOUR });
+  const { world } = made;
+  await storeExecutions.put(world.direct, {
+    executionArn: `${made.machine.stateMachineArn.replace('stateMachine', 'execution')}:store-gone`,
+    storeId: 'a',
+    slot: slotAt(TODAY, world.settings),
+    startedAt: world.clock.now(),
+  });
+  await world.clock.run({ time: TODAY + 2 * HOUR });
+  expect((await made.operate(jobStatus)).periods[0].slots[0].state).toBe('red');
+  const page = await made.operate(async (job) =>
+    confirmSlot(job, (await findSlot(job, TODAY)) as never, 100),
+  );
+  expect(page.state).toBe('red');
 });

@@ -4,7 +4,7 @@ import {
   type Failures,
   type SlotFailure,
   type StoreFailure,
-  type StoresApart,
+  type StoresOnHold,
 } from '../../../client/views/failures.ts';
 import { TOO_MANY_NEED_ACTION } from '../../sentences.ts';
 import { aimed, expiredAdvice, haltAdvice, hookLine } from '../outcomes.ts';
@@ -44,7 +44,7 @@ export async function failures(session: Session): Promise<boolean> {
 
 function apartLines(
   { terminal }: Session,
-  { count, stores }: StoresApart,
+  { count, stores }: StoresOnHold,
   words: [string, string],
 ): string[] {
   if (count === 0) return [];

@@ -1,6 +1,5 @@
 import { awaitRequest } from '../../../client/actions/await-request.ts';
-import { checkResync } from '../../../client/actions/check-resync.ts';
-import { resyncAll, resync as resyncStore } from '../../../client/actions/steer.ts';
+import { checkResync, resync as resyncStore, resyncAll } from '../../../client/actions/steer.ts';
 import { UsageError } from '../../../client/errors.ts';
 import { storeHistory } from '../../../client/views/history.ts';
 import { formatTime, timeOf } from '../../../workflows/schedule/slots.ts';
@@ -17,7 +16,7 @@ export async function resync(session: Session): Promise<boolean> {
   if (!all) throw new UsageError('Say what to read again: --store ID for one store, or --all for every one.');
 
   const job = await session.job(READ_ONLY);
-  await checkResync(job, since);
+  await checkResync(job, since ?? 0);
   const what = `have EVERY store read again from ${startOf(since)}`;
   if (session.options.dryRun) return session.dryRun(job, what, { since: timeOf(since) });
   await session.approve(job, () => what);
@@ -31,7 +30,7 @@ async function resyncOne(session: Session, typed: string, since: number | undefi
   const { terminal, options, io } = session;
   const job = await session.job({ logs: STORE_LOG });
   if (options.dryRun) {
-    await checkResync(job, since);
+    await checkResync(job, since ?? 0);
     const { storeId, state } = await storeHistory(job, typed);
     if (state === 'unknown') {
       throw new UsageError(`${job.name} knows no store ${JSON.stringify(typed)}. Check the ID or label.`);

@@ -1,12 +1,11 @@
-import { UsageError } from '../../../client/errors.ts';
-import { runNow } from '../../../client/actions/request-run.ts';
-import { parseTime, parseTimeRange, type TimeRange } from '../../../workflows/schedule/time.ts';
-import { formatTime, type Slot } from '../../../workflows/schedule/slots.ts';
 import { backfill as runSlots, estimateStores, slotsInRange } from '../../../client/actions/backfill.ts';
-import type { DeployedJob } from '../../../client/aws/deployed-job.ts';
-import { checkStoreId } from '../../../client/aws/resolve-store.ts';
 import { refuseIfPaused } from '../../../client/actions/pause.ts';
-import { runStore, unlessRefused } from '../../../client/actions/run-store.ts';
+import { runNow } from '../../../client/actions/request-run.ts';
+import { runStore } from '../../../client/actions/run-store.ts';
+import type { DeployedJob } from '../../../client/aws/deployed-job.ts';
+import { checkStoreId, throwIfRefusal, UsageError } from '../../../client/errors.ts';
+import { formatTime, type Slot } from '../../../workflows/schedule/slots.ts';
+import { parseTime, parseTimeRange, type TimeRange } from '../../../workflows/schedule/time.ts';
 import { SOME_LOG, watchSlots } from '../outcomes.ts';
 import type { Session } from '../session.ts';
 import { counted, slotLabel, storeLabel } from '../text.ts';
@@ -80,9 +79,10 @@ async function runOne(session: Session, storeId: string, range: TimeRange | unde
     : { at: range?.first, period: options.period };
   if (options.dryRun) return session.dryRun(job, `run the store ${storeLabel(storeId)}`, { storeId });
   if (options.now) await refuseIfPaused(job);
-  return watchStore(session, job, { storeId }, async () =>
-    options.now
-      ? unlessRefused(await runNow(job, storeId, { signal: io.signal }))
-      : runStore(job, storeId, { ...when, force: options.force, signal: io.signal }),
-  );
+  return watchStore(session, job, { storeId }, async () => {
+    if (!options.now) return runStore(job, storeId, { ...when, force: options.force, signal: io.signal });
+    const outcome = await runNow(job, storeId, { signal: io.signal });
+    throwIfRefusal(outcome.error);
+    return outcome;
+  });
 }

@@ -1,8 +1,8 @@
 import { listJobs, type JobOverview } from '../../../client/views/list-jobs.ts';
 import { jobStatus, type JobStatus } from '../../../client/views/status.ts';
-import { apartSentence, jobSentence, trialSentence } from '../../sentences.ts';
+import { onHoldSentence, jobSentence, trialSentence } from '../../sentences.ts';
 import { drawGrid } from '../grid.ts';
-import { apartAdvice, expiredAdvice, gapsAdvice, haltAdvice, hookLine, nextSteps } from '../outcomes.ts';
+import { onHoldAdvice, expiredAdvice, gapsAdvice, haltAdvice, hookLine, nextSteps } from '../outcomes.ts';
 import { READ_ONLY, type Session } from '../session.ts';
 import { table } from '../table.ts';
 import { andMore, counted, duration, errorLabel, harmless, number, slotLabel } from '../text.ts';
@@ -17,7 +17,7 @@ export async function status(session: Session): Promise<boolean> {
   if (invocation.argument === undefined) {
     const connection = await session.connect(READ_ONLY);
     const jobs = await listJobs(connection, { since });
-    const place = session.local ? 'this app' : `this account in ${await connection.sfn.config.region()}`;
+    const place = await connection.place();
     terminal.result({ jobs }, () =>
       jobs.length > 0 ? jobLines(session, jobs) : [`There is no job in ${place}.`],
     );
@@ -27,6 +27,7 @@ export async function status(session: Session): Promise<boolean> {
   terminal.result(grid, () => [
     `${terminal.paint('bold', grid.job)}: ${grid.schedule}, in ${counted(grid.buckets, 'bucket')}, ` +
       `code ${grid.codeVersion}, ${scheduleOf(grid)}`,
+    ...(grid.pauseReason ? [`Paused because: ${harmless(grid.pauseReason, 500)}`] : []),
     ...tiesOf(grid),
     verdictLine(session, grid),
     ...(grid.trial ? [trialSentence(grid.trial)] : []),
@@ -60,7 +61,7 @@ function verdictLine({ terminal }: Session, status: Omit<JobStatus, 'periods'>):
   const { health, leadingError } = status;
   const style =
     health === 'healthy' ? 'green' : health === 'failing' || health === 'halted' ? 'red' : 'yellow';
-  const apart = apartSentence(status.pausedStores, status.storesNeedingAction);
+  const apart = onHoldSentence(status.pausedStores, status.storesNeedingAction);
   return (
     terminal.paint(style, jobSentence(status)) +
     (apart ? `${health === 'halted' ? '' : '.'} ${terminal.paint('yellow', apart)}` : '') +
@@ -122,7 +123,7 @@ function advice(session: Session, status: JobStatus): string[] {
     // A halted job refuses a redrive, so only the first step applies.
     ...(needsRedrive ? nextSteps(session, job).slice(0, halt ? 1 : undefined) : []),
     ...(status.pausedStores + status.storesNeedingAction > 0 && !needsRedrive
-      ? [apartAdvice(session, job)]
+      ? [onHoldAdvice(session, job)]
       : []),
     ...(health === 'failing' && !needsRedrive && status.failingStores > 0
       ? [expiredAdvice(session, job)]

@@ -2,7 +2,7 @@ import type { DeployedJob } from '../../../client/aws/deployed-job.ts';
 import { UsageError } from '../../../client/errors.ts';
 import { findSlot, type FoundSlot } from '../../../client/health/slot-states.ts';
 import { OUTCOMES, type Outcome } from '../../../client/views/outcomes.ts';
-import { rosterVersion, SlotStores, type StorePage } from '../../../client/views/slot-stores.ts';
+import { SlotStores, type StorePage } from '../../../client/views/slot-stores.ts';
 import { SECOND } from '../../../workflows/schedule/slots.ts';
 import { parseTime } from '../../../workflows/schedule/time.ts';
 import { Refusal } from '../refusal.ts';
@@ -39,7 +39,7 @@ async function listStores(job: DeployedJob, call: Call): Promise<StorePage> {
   const atLeast = fields.count('atLeast') ?? 0;
   const { record } = await slotOf(job, call);
   if (!record) throw new Refusal(404, 'This slot has not started, so it has no roster.');
-  const version = rosterVersion(record);
+  const version = `${record.rosterKey} ${record.executionArn}`;
   const opening = rosters.get(version) ?? SlotStores.open(job, record);
   rosters.set(version, opening);
   opening.catch(() => rosters.delete(version));

@@ -11,7 +11,7 @@ import { ActionButton } from './confirm.tsx';
 import { JobLink } from './job-link.tsx';
 import { AwsLink, ErrorText, Folded, Loaded } from './parts.tsx';
 import { useRead, useSession } from './server-calls.ts';
-import { StoresApart } from './stores-apart.tsx';
+import { StoresOnHold } from './stores-apart.tsx';
 import { Trial, Requests, Verdict } from './verdict.tsx';
 import { count, figure, minuteOf } from './words.ts';
 
@@ -62,8 +62,8 @@ export function FailureList({ status }: { status: JobStatus }): ReactNode {
       </section>
       {path && read.data && (
         <>
-          <StoresApart job={job} title="Stores that need action" {...read.data.needsAction} />
-          <StoresApart job={job} title="Paused stores" {...read.data.paused} />
+          <StoresOnHold job={job} title="Stores that need action" {...read.data.needsAction} />
+          <StoresOnHold job={job} title="Paused stores" {...read.data.paused} />
         </>
       )}
     </>

@@ -2,7 +2,7 @@ import type { ReactNode } from 'react';
 import { Link, Redirect } from 'wouter';
 import type { JobOverview } from '../../../client/views/list-jobs.ts';
 import type { JobStatus } from '../../../client/views/status.ts';
-import { apartSentence } from '../../sentences.ts';
+import { onHoldSentence } from '../../sentences.ts';
 import type { FailureDigest } from '../failure-digest.ts';
 import { jobPath } from './addresses.ts';
 import { failuresPath } from './failure-list.tsx';
@@ -66,7 +66,7 @@ function JobRow({ job }: { job: JobOverview }): ReactNode {
               {job.leadingError && !job.halt && <ErrorText error={job.leadingError} />}
               {job.health === 'failing' && <OtherErrors job={job} />}
               {job.trial && !job.halt && <span>Version {job.trial.code} is on trial</span>}
-              <span className="muted">{apartSentence(job.pausedStores, job.storesNeedingAction)}</span>
+              <span className="muted">{onHoldSentence(job.pausedStores, job.storesNeedingAction)}</span>
             </div>
           </td>
           <td>{Object.values(job.counts).some(Boolean) ? <Tally status={job} /> : 'No recent slot'}</td>

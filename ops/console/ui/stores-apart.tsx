@@ -6,7 +6,7 @@ import { Card, Folded, Table } from './parts.tsx';
 import { count, figure, minuteOf } from './words.ts';
 
 /** The stores that are paused, or those that need action. Neither kind has failed. */
-export function StoresApart(props: Failures['paused'] & { job: string; title: string }): ReactNode {
+export function StoresOnHold(props: Failures['paused'] & { job: string; title: string }): ReactNode {
   const { job, title, count: total, stores } = props;
   if (total === 0) return null;
   const size =

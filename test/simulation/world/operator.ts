@@ -23,6 +23,7 @@ export function deployedJob({ world, stateMachineArn }: Machine, skew = 0): Depl
     stateMachineArn,
     codeVersion: world.codeVersion,
     followers: world.followers,
+    describeExecution: (executionArn) => world.states('DescribeExecution', { executionArn }),
     clock: { ...direct.clock, now: () => clock.now() + skew, sleep: (ms) => clock.sleep(Math.max(ms, 1000)) },
     connection: {
       local: true,
