@@ -12,6 +12,17 @@ const PACKAGES = [
 
 const FOLDER = join(__dirname, '../../../node_modules/.cache/daywheel-bench');
 
+/** Restate's server asks GitHub for its latest release, and has no setting against that. So it gets a network of its own, with only loopback. */
+const LOOPBACK_ONLY = [
+  'unshare',
+  '--net',
+  '--map-root-user',
+  'sh',
+  '-c',
+  'ip link set lo up && exec "$@"',
+  'sh',
+];
+
 /** The seconds that a durable execution engine takes for these stores. It is installed on first use, and none of its install scripts runs. */
 export function runDurable(
   engine: 'dbos' | 'restate',
@@ -28,11 +39,9 @@ export function runDurable(
   }
   return withDatabase(async (DATABASE_URL) => {
     const env = { ...process.env, DATABASE_URL, SCRATCH: scratchFolder(), DO_NOT_TRACK: '1' };
-    const args = [`${engine}.mjs`, ...[stores, ms, inFlight].map(String)];
-    return Number(
-      /seconds: (.+)/.exec(
-        execFileSync(process.execPath, args, { cwd: FOLDER, env, encoding: 'utf8', timeout: 120_000 }),
-      )![1],
-    );
+    const script = [process.execPath, `${engine}.mjs`, ...[stores, ms, inFlight].map(String)];
+    const [command, ...args] = engine === 'restate' ? [...LOOPBACK_ONLY, ...script] : script;
+    const printed = execFileSync(command, args, { cwd: FOLDER, env, encoding: 'utf8', timeout: 120_000 });
+    return Number(/seconds: (.+)/.exec(printed)![1]);
   });
 }

@@ -8,7 +8,8 @@ import type { Settings } from '../../../workflows/job/settings.ts';
 import { slotAt, type Slot } from '../../../workflows/schedule/slots.ts';
 import { scratchFolder } from './benchmark.ts';
 import { LENGTHS, type Lengths } from './fleet.ts';
-import { playPast, recordItems, writeItems, type Past } from './ledger.ts';
+import { recordItems, writeItems } from './ledger.ts';
+import { oneAtEachStage, playPast, type Past } from './past.ts';
 import { execute, synthesize, withRuntime, workload } from './runtime.ts';
 
 export const JOB_NAME = 'sync-products';
@@ -18,6 +19,8 @@ export interface BenchJob {
   readonly assembly: string;
   readonly settings: Settings;
   readonly slot: Slot;
+  /** Is played when it is first asked for. */
+  past(): Promise<Past>;
 }
 
 /** @param entry A file in the `jobs` folder. */
@@ -25,7 +28,9 @@ export function synthesizeJob(props: Partial<StoreJobProps> = {}, entry = 'waiti
   const all = { jobName: JOB_NAME, entry: join(__dirname, '../jobs', entry), ...props };
   const settings = settingsOf(all);
   const assembly = synthesize((stack) => new StoreJob(stack, 'Job', all));
-  return { assembly, settings, slot: slotAt(Date.now(), settings) };
+  const slot = slotAt(Date.now(), settings);
+  let played: Promise<Past[]> | undefined;
+  return { assembly, settings, slot, past: async () => (await (played ??= playPast(settings, slot)))[0] };
 }
 
 /** What to run one slot on. */
@@ -49,20 +54,18 @@ export interface SlotRun {
 }
 
 /** Runs one scheduled slot from cold, and checks that its verdict counts every store. */
-export async function runSlot(
-  { assembly, slot, settings }: BenchJob,
-  options: SlotOptions,
-): Promise<SlotRun> {
+export async function runSlot(job: BenchJob, options: SlotOptions): Promise<SlotRun> {
+  const { assembly, slot } = job;
   const { ids, lengths, lastLengths, meterCapacity, fails } = options;
   const directory = scratchFolder();
-  const past = lastLengths && (await playPast(settings, slot));
+  const past = lastLengths && (await job.past());
   if (past) {
     const lastMs = (id: string, index: number): number =>
       Math.round(LENGTHS[lastLengths](id) * (0.75 + (index % 51) / 100));
     await writeItems(
       directory,
       readDeployment(assembly, {}).tables[0],
-      recordItems(ids, past.records, lastMs),
+      recordItems(ids, oneAtEachStage(past), lastMs),
     );
   }
   const env = { ...workload(ids, lengths), ...options.env };

@@ -16,6 +16,10 @@ export function storeIds(
   return ids;
 }
 
+export function labelOf(id: string): string {
+  return `shop-${id.slice(0, 8)}.myshopify.com`;
+}
+
 /** How long a store takes, in milliseconds. It follows from the ID, so every contender does the same work. */
 export const LENGTHS = {
   none: () => 0,

@@ -1,71 +1,22 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
-import { marshall } from '@aws-sdk/util-dynamodb';
+import { marshall, unmarshall } from '@aws-sdk/util-dynamodb';
 import { ClassicLevel } from 'classic-level';
 import { createKey } from 'dynalite/db';
 import type { TableSpec } from '../../../local/assembly/deployment.ts';
-import { itemSize, type Item as WireItem } from '../../../local/dynamodb/capacity.ts';
+import type { Item as WireItem } from '../../../local/dynamodb/capacity.ts';
 import { prepareFolder } from '../../../local/folder.ts';
 import { attentionKeys } from '../../../ledger/store/attention.ts';
-import { Claim, claimStore } from '../../../ledger/store/claim.ts';
-import { readRecord } from '../../../ledger/store/read-record.ts';
-import { recordToItem } from '../../../ledger/store/record-item.ts';
+import { recordFromItem, recordToItem } from '../../../ledger/store/record-item.ts';
 import type { Lease, StoreRecord } from '../../../ledger/store/record.ts';
-import { Table, type Item } from '../../../ledger/table/table.ts';
+import type { Item } from '../../../ledger/table/table.ts';
 import { takeUpRun, withRun, workedOn } from '../../../ledger/store/transitions.ts';
-import { windowFor } from '../../../ledger/kinds/window.ts';
+import { kindOf } from '../../../ledger/kinds/kinds.ts';
 import type { Run } from '../../../ledger/store/run.ts';
 import type { HandlerResult } from '../../../tasks/run/call-handler.ts';
 import { runAfter } from '../../../tasks/run/retry-policy.ts';
-import { memoryDynamoDb } from '../../../testing/memory-table.ts';
-import { systemClock } from '../../../workflows/schedule/clock.ts';
 import { gridPeriod } from '../../../workflows/schedule/periods.ts';
 import type { Settings } from '../../../workflows/job/settings.ts';
-import { slotAt, slotStart, type Slot } from '../../../workflows/schedule/slots.ts';
-import { storeIds } from './fleet.ts';
-
-/** A record moves rows out about once in this many runs at most, so stores of this many ages are at every stage of that. */
-const AGES = 24;
-
-/** The records of stores that have succeeded every day for about as long as the ledger keeps, and what one store's items take. */
-export interface Past {
-  readonly records: readonly StoreRecord[];
-  readonly items: number;
-  readonly bytes: number;
-}
-
-/** Plays the periods before this slot through the real ledger code, in memory. */
-export async function playPast(settings: Settings, slot: Slot): Promise<Past> {
-  const ages = Array.from({ length: AGES }, (_, extra) => settings.retention / slot.every + extra);
-  const stores = await Promise.all(ages.map((periods) => playStore(settings, slot, periods)));
-  const { items } = stores[0];
-  return {
-    records: stores.map(({ record }) => record),
-    items: items.length,
-    bytes: items.reduce((sum, item) => sum + itemSize(item), 0),
-  };
-}
-
-async function playStore(settings: Settings, last: Slot, periods: number) {
-  const [storeId] = storeIds(1);
-  const kept = new Map<string, string>();
-  let now = 0;
-  const clock = { ...systemClock, now: () => now };
-  const ledger = { settings, clock, table: new Table(memoryDynamoDb(kept), 'ledger', clock) };
-  for (let ago = periods; ago > 0; ago--) {
-    const round = { key: '0123456789ab-0', slot: slotAt(slotStart(last) - ago * last.every, last) };
-    now = slotStart(round.slot) + 12_345;
-    const lease = leaseFor(round, now);
-    const claim = (await claimStore(ledger, storeId, lease)) as Claim;
-    await claim.release((record) =>
-      afterAttempt(record, lease, settings, { kind: 'succeeded', result: undefined }),
-    );
-  }
-  return {
-    record: await readRecord(ledger, storeId),
-    items: [...kept.values()].map((text) => JSON.parse(text) as WireItem),
-  };
-}
 
 /** The lease of a task that runs a pack. */
 export function leaseFor(round: Lease['round'], now: number): Lease {
@@ -90,7 +41,7 @@ export function afterAttempt(
   const run = workedOn(takeUpRun(record, lease.period, lease.round, lease.startedAt + 1000), lease);
   const attempt = {
     result,
-    window: windowFor(record, run, undefined),
+    window: kindOf(run.period).windowOf(record, run),
     checkpoint: undefined,
     progressed: false,
     ms: 1000,
@@ -100,17 +51,29 @@ export function afterAttempt(
 
 /** Gives each store one of these records, in turn. `lastMs` says how long its last run took. */
 export function* recordItems(
-  ids: readonly string[],
-  records: readonly StoreRecord[],
+  stores: readonly (string | { readonly id: string; readonly label?: string })[],
+  items: readonly WireItem[],
   lastMs?: (id: string, index: number) => number,
 ): Generator<WireItem> {
-  for (const [index, storeId] of ids.entries()) {
-    const record = { ...records[index % records.length], storeId };
+  const records = items.map((item) => recordFromItem(unmarshall(item as never) as Item));
+  for (const [index, store] of stores.entries()) {
+    const { id: storeId, label } = typeof store === 'string' ? { id: store, label: undefined } : store;
+    const record = { ...records[index % items.length], storeId };
+    const item = { ...items[index % items.length], pk: { S: `s#${storeId}` } } as WireItem;
+    if (label) item.label = { S: label };
+    // Each store has its own shard of the index.
+    if (item.ipk) item.ipk = { S: attentionKeys(record, Date.now()).ipk };
     if (lastMs) {
-      record.runs = record.runs.with(-1, { ...record.runs.at(-1), ms: lastMs(storeId, index) } as Run);
+      const runs = record.runs.with(-1, { ...record.runs.at(-1), ms: lastMs(storeId, index) } as Run);
+      Object.assign(item, onTheWire(recordToItem({ ...record, runs })));
     }
-    yield onTheWire({ ...recordToItem(record), ...attentionKeys(record) });
+    yield item;
   }
+}
+
+/** A record as the ledger writes it. */
+export function itemOf(record: StoreRecord): WireItem {
+  return onTheWire({ ...recordToItem(record), ...attentionKeys(record, Date.now()) });
 }
 
 /**

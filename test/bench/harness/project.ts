@@ -23,7 +23,7 @@ import {
 import { scratchFolder } from './benchmark.ts';
 import { JOB_NAME, synthesizeJob } from './daywheel.ts';
 import { storeIds } from './fleet.ts';
-import { onTheWire, playPast, recordItems, writeItems } from './ledger.ts';
+import { onTheWire, recordItems, writeItems } from './ledger.ts';
 import { execute, withRuntime, workload } from './runtime.ts';
 import { completionOf } from '../../../ledger/slots/complete-periods.ts';
 
@@ -47,7 +47,7 @@ export class Project {
   }
 
   static async create(ids: readonly string[], buckets: number): Promise<Project> {
-    const { assembly, settings, slot } = synthesizeJob({ buckets }, 'operated.ts');
+    const { assembly, settings, past } = synthesizeJob({ buckets }, 'operated.ts');
     const redSlot = slotAt(Date.now() - 5 * DAY, settings);
     const failing = storeIds(FAILING, shareOf(redSlot), 'new store');
     const project = new Project(redSlot, failing);
@@ -77,7 +77,7 @@ export class Project {
       ...items,
       ...firsts.map((one) => onTheWire(completionOf({ settings } as Ledger, one))),
     ]);
-    await writeItems(directory, table, recordItems(ids, (await playPast(settings, slot)).records));
+    await writeItems(directory, table, recordItems(ids, (await past()).records));
     await withRuntime({ assembly, directory, env: project.env }, async (runtime) => {
       const { files } = await openJob(openConnection({ runtime }), JOB_NAME);
       const rosters = Array.from({ length: buckets }, () => []);

@@ -19,9 +19,12 @@ export function synthesize(define: (stack: Stack) => unknown): string {
 }
 
 /** The variables that tell a contender's Lambdas which stores there are, and how long each takes. */
-export function workload(ids: readonly string[], lengths: Lengths = 'none'): Record<string, string> {
+export function workload(
+  stores: readonly (string | object)[],
+  lengths: Lengths = 'none',
+): Record<string, string> {
   const path = join(scratchFolder(), 'stores.json');
-  writeFileSync(path, JSON.stringify(ids));
+  writeFileSync(path, JSON.stringify(stores));
   return { BENCH_STORES: path, BENCH_LENGTHS: lengths };
 }
 
@@ -42,10 +45,11 @@ export async function withRuntime<Result>(
 export async function execute(
   runtime: HostedRuntime,
   input: object,
+  jobName = 'sync-products',
 ): Promise<{ seconds: number; output?: string; cause?: string }> {
   const sfn = new SFNClient(clientConfig(60_000, runtime));
   const { region, account } = runtime;
-  const stateMachineArn = `arn:aws:states:${region}:${account}:stateMachine:daywheel-sync-products`;
+  const stateMachineArn = `arn:aws:states:${region}:${account}:stateMachine:daywheel-${jobName}`;
   const { executionArn } = await sfn.send(
     new StartExecutionCommand({ stateMachineArn, input: JSON.stringify(input) }),
   );

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 
-/** The IDs that the benchmark wrote for this run. */
-export function stores(): string[] {
+/** The IDs or entries that the benchmark wrote for this run. */
+export function stores<Store = string>(): Store[] {
   return JSON.parse(readFileSync(process.env.BENCH_STORES!, 'utf8'));
 }

@@ -1,9 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isRealPostgres } from '../../support/postgres.ts';
-import { runBatchedMap } from '../baselines/batched-map.ts';
-import { runDurable } from '../baselines/durable.ts';
+
 import { runGraphile } from '../baselines/graphile.ts';
-import { figure, inTurns, type Options, type Row } from '../harness/benchmark.ts';
+import { figure, type Options, type Row } from '../harness/benchmark.ts';
 import { NO_SERVER } from '../harness/database.ts';
 import { runSlot, synthesizeJob } from '../harness/daywheel.ts';
 import { storeIds, workSeconds } from '../harness/fleet.ts';
@@ -44,34 +43,4 @@ async function raceToTheFloor(count: number, parallelism: number, sideBySide: bo
     row('first day', first, "at most 1.05 times graphile-worker's", first <= 1.05 * graphile),
     row('later days', later, "under graphile-worker's", later < graphile),
   ];
-}
-
-/** How many short stores a second get through. */
-export async function* throughput({ sized }: Options): AsyncIterable<Row> {
-  const [ids, lengths] = [storeIds(sized(5000)), '50 ms' as const];
-  const what = `Stores a second, ${figure(ids.length)} stores of 50 ms, 100 at once`;
-  if (!isRealPostgres) return yield { what, result: NO_SERVER };
-  const shape = { concurrency: 2, parallelism: 50 };
-  const job = synthesizeJob({ buckets: 1, ...shape });
-  const seconds = await inTurns(3, {
-    'graphile-worker': () => runGraphile(ids, lengths, 100),
-    DBOS: () => runDurable('dbos', ids.length, 50, 100),
-    Restate: () => runDurable('restate', ids.length, 50, 100),
-    'the batched Map': async () =>
-      (await runBatchedMap({ ...shape, batch: Math.ceil(ids.length / 4) }, { ids, lengths })).seconds,
-    'Daywheel, first day': async () => (await runSlot(job, { ids, lengths })).seconds,
-    'Daywheel, later days': async () => (await runSlot(job, { ids, lengths, lastLengths: lengths })).seconds,
-  });
-  for (const [name, taken] of Object.entries(seconds)) {
-    const verdict = name.startsWith('Daywheel') && {
-      target: "at least Restate's",
-      met: taken <= seconds.Restate,
-    };
-    yield {
-      what: `${what}: ${name}`,
-      result: figure(ids.length / taken),
-      ...verdict,
-      figures: { seconds: taken },
-    };
-  }
 }

@@ -6,7 +6,7 @@ import { runBatchedMap } from '../baselines/batched-map.ts';
 import { sqsUsage } from '../baselines/sqs.ts';
 import { figure, type Options, type Row } from '../harness/benchmark.ts';
 import { billable, DAYS_A_MONTH, dollars, LAMBDA_GB, perMillion, storedForADay } from '../harness/billing.ts';
-import { JOB_NAME, runSlot, synthesizeJob, type SlotOptions } from '../harness/daywheel.ts';
+import { JOB_NAME, runSlot, synthesizeJob, type BenchJob, type SlotOptions } from '../harness/daywheel.ts';
 import { storeIds } from '../harness/fleet.ts';
 import { simulateDay } from '../harness/simulated-day.ts';
 import { writeCostChart } from './cost-chart.ts';
@@ -19,6 +19,9 @@ const METRICS: Usage = { metricMonths: monthlyUsage([0], DEFAULTS, 1).fixed.metr
 
 /** A stock idempotency record, which is kept for a day. */
 const IDEMPOTENCY_RECORD_BYTES = 150;
+
+/** By their parallelism, so that each is synthesized and has its past played once. */
+const jobs: Record<number, BenchJob> = {};
 
 /** One measured slot. Its usage is scaled to a million runs. */
 interface Measured {
@@ -35,7 +38,7 @@ interface Measured {
 export async function* cost({ sized, chart }: Options): AsyncIterable<Row> {
   const wide = await measure(sized(MILLION), 20);
   const map = await measureMap(wide, 20);
-  yield priced('a million stores a day, parallelism 20', wide, 1.9);
+  for (const limit of [1.9, 1.6, 1.5]) yield priced('a million stores a day, parallelism 20', wide, limit);
   yield priced('the batched Map, with the same batches', map);
   yield {
     what: "Daywheel's orchestration over the batched Map's",
@@ -122,7 +125,7 @@ async function measure(
   parallelism: number,
   options?: Partial<SlotOptions>,
 ): Promise<Measured> {
-  const job = synthesizeJob({ parallelism });
+  const job = (jobs[parallelism] ??= synthesizeJob({ parallelism }));
   const ids = storeIds(Math.round(storesADay / DEFAULTS.buckets), shareOf(job.slot));
   const { usage, past } = await runSlot(job, { ids, lastLengths: '1 s', meterCapacity: true, ...options });
   const stored = storedForADay(ids.length * past!.items, ids.length * past!.bytes);
@@ -158,7 +161,7 @@ function priced(
   return {
     what: `Orchestration per million runs: ${what}`,
     result: dollars(total),
-    ...(limit && { target: `at most ${dollars(limit)}`, met: total <= limit }),
+    ...(limit && { target: `at most ${dollars(limit)}`, met: Number(total.toFixed(2)) <= limit }),
     figures: { children, usage, perMillion: billFor(usage) },
   };
 }

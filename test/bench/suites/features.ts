@@ -11,6 +11,7 @@ import { openJob } from '../../../client/aws/deployed-job.ts';
 import { eraseStore } from '../../../client/actions/erase.ts';
 import { storeHistory } from '../../../client/views/history.ts';
 import { planJob } from '../../../client/views/plan.ts';
+import { resume } from '../../../client/actions/pause.ts';
 import { requestRun } from '../../../client/actions/request-run.ts';
 import { planRerun, rerun } from '../../../client/actions/rerun.ts';
 import { runStore } from '../../../client/actions/run-store.ts';
@@ -70,6 +71,7 @@ function timeFeatures(assembly: string, count: number): Promise<Map<string, numb
     await time('A slot in a group', () => slot('group'));
     await time('A slot and its follower', () => slot('leader'));
     await time('A slot that fails, and its calls of onFailure', () => slot('onFailure'));
+    await resume(each, { billFrom: new Date(Date.now() - 10 * DAY).toISOString().slice(0, 10) });
     await time("A slot under 'each' with two owed periods", () => slot('each', Date.now() - 8 * DAY));
     await time("run --store under 'each' with eight owed periods", () => runStore(each, ids[0]));
     await time('plan, in all zones', () => planJob(zones));

@@ -9,7 +9,7 @@ import { figure, scratchFolder, type Options, type Row } from '../harness/benchm
 import { withStoreTable } from '../harness/database.ts';
 import { synthesizeJob } from '../harness/daywheel.ts';
 import { storeIds } from '../harness/fleet.ts';
-import { afterAttempt, leaseFor, recordItems, writeItems } from '../harness/ledger.ts';
+import { afterAttempt, itemOf, leaseFor, recordItems, writeItems } from '../harness/ledger.ts';
 import { functionNamed, withRuntime } from '../harness/runtime.ts';
 
 const LIMIT_MB = 512;
@@ -49,7 +49,11 @@ export async function* memory({ sized }: Options): AsyncIterable<Row> {
         return JSON.parse(reply.Payload!.transformToString());
       });
 
-    const state = await invoke('Select, first pass', 'select', { slot, unattended: true });
+    const state = await invoke('Select, first pass', 'select', {
+      scope: 'wholeSlot',
+      slot,
+      unattended: true,
+    });
     assert.equal(state.pass?.due, ids.length, state.errorMessage);
     const everyStore = (result: HandlerResult): Promise<void> => {
       const record = afterAttempt(
@@ -58,7 +62,11 @@ export async function* memory({ sized }: Options): AsyncIterable<Row> {
         settings,
         result,
       );
-      return writeItems(directory, readDeployment(assembly, {}).tables[0], recordItems(ids, [record]));
+      return writeItems(
+        directory,
+        readDeployment(assembly, {}).tables[0],
+        recordItems(ids, [itemOf(record)]),
+      );
     };
     const error = new Error('Shopify answered 503 Service Unavailable for POST /admin/api/graphql.json');
 
