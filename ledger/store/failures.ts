@@ -1,9 +1,11 @@
 import type { Settings } from '../../workflows/job/settings.ts';
+import { positionOf } from '../../workflows/schedule/buckets.ts';
 import {
   DAY,
   formatTime,
   HOUR,
   MINUTE,
+  SECOND,
   slotAt,
   slotStart,
   timeOf,
@@ -50,8 +52,10 @@ export interface Failure {
   readonly executionArn?: string | undefined;
 }
 
-/** Time for a slot to start and do its work, before a store that it should have reached counts as overdue. */
-const GRACE = 2 * HOUR;
+/** Every account is visited daily. This is time for that slot to start and do its work. */
+const GRACE = DAY + 2 * HOUR;
+
+const WEEK = 7 * DAY;
 
 const OVERDUE: ErrorInfo = {
   name: 'PeriodOverdue',
@@ -74,14 +78,20 @@ export function failedRuns(record: StoreRecord): Run[] {
     .sort((a, b) => a.period.start - b.period.start);
 }
 
-/** Under `periods: 'each'`, when the store's next period should have run. One that is catching up gets the time for another slot. */
+/**
+ * Under `periods: 'each'`, when the store counts as overdue if its next period has still not run.
+ *
+ * Slots report the accounts that fail or leave the source, and a missed slot is reported itself. This finds any that
+ * slip past all of those. The index lists an account by this time, and each change of it costs two writes, so it is
+ * rounded up to one moment of the week. Each store has its own, which spreads those writes.
+ */
 export function overdueAt(record: StoreRecord): number | undefined {
   const [next] = unsettledPeriods(record);
-  const every = record.schedule?.every;
-  const settledAt = Math.max(record.runs.findLast(isFinished)?.at ?? 0, record.pause?.until ?? 0);
-  return (
-    next && Math.max(next.end, settledAt) + (typeof every === 'number' ? Math.min(every, DAY) : DAY) + GRACE
-  );
+  if (!next) return undefined;
+  // An account that is catching up, or was paused, has had no chance to run the period since it ended.
+  const since = Math.max(next.end, record.runs.findLast(isFinished)?.at ?? 0, record.pause?.until ?? 0);
+  const moment = (positionOf(record.storeId) * SECOND) % WEEK;
+  return Math.ceil((since + GRACE - moment) / WEEK) * WEEK + moment;
 }
 
 /** The run that threw `NeedsAction`, if nothing has run since. */

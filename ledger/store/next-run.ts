@@ -1,6 +1,6 @@
 import { gridPeriod, type PeriodSpan } from '../../workflows/schedule/periods.ts';
 import { slotStart } from '../../workflows/schedule/slots.ts';
-import { isOwed, isReopened, periodsInRound } from '../kinds/owed.ts';
+import { isOwed, isReopened, owedPeriods, periodsInRound } from '../kinds/owed.ts';
 import { periodToCarry } from './carry-over.ts';
 import type { Question } from './read-record.ts';
 import { runIn, type StoreRecord } from './record.ts';
@@ -20,8 +20,10 @@ export interface StoreInRound {
   /** What is wrong with its fields, or with what was asked of it. Either way it gets no run. */
   readonly problem?: string | undefined;
   readonly refusal?: ErrorInfo | undefined;
-  /** How many owed periods it has settled in this round. */
-  readonly settled?: number | undefined;
+  /** If it owes several periods, the round runs those that have ended by this time, one after another. */
+  readonly owedUntil?: number | undefined;
+  /** It has settled an owed period in this round. */
+  readonly settled?: true | undefined;
 }
 
 /** What a round has to do next for a store. */
@@ -50,9 +52,9 @@ export function nextRun(record: StoreRecord, store: StoreInRound, round: Round, 
     return carried ? inPeriod(carried) : own;
   }
 
-  const { named, settled = 0 } = store;
+  const { named, settled, owedUntil = Infinity } = store;
   const candidates = periodsInRound(record, round, named)
-    .filter((period) => named !== undefined || settled < MAX_PERIODS_PER_ROUND || isReopened(record, period))
+    .filter((period) => period.end <= owedUntil || isReopened(record, period))
     .map(inPeriod);
   const [next] = URGENCY.flatMap((urgency) => candidates.filter(({ state }) => state === urgency));
   if (next) return next;
@@ -61,6 +63,19 @@ export function nextRun(record: StoreRecord, store: StoreInRound, round: Round, 
     : record.runs.filter(isFinished).findLast(isOwed);
   if (!named && (last?.at ?? 0) < slotStart(round.slot)) return { state: settled ? 'succeeded' : 'upToDate' };
   return { state: last?.status === 'skipped' ? 'skipped' : 'succeeded' };
+}
+
+/** How many owed periods the round has yet to run for the store, and its `owedUntil`. A period that was named has no limit. */
+export function backlogOf(
+  record: StoreRecord,
+  { named, owedUntil }: StoreInRound,
+  { slot }: Round,
+): { count: number; owedUntil: number | undefined } {
+  const limit = named ? Infinity : MAX_PERIODS_PER_ROUND;
+  const until = owedUntil ?? named?.end ?? slotStart(slot);
+  const periods = owedPeriods(record, until, limit);
+  if (periods.length <= 1) return { count: 1, owedUntil };
+  return { count: periods.length, owedUntil: periods.length === limit ? periods.at(-1)!.end : until };
 }
 
 /** The period in which the round has the store, under `periods: 'latest'`. */

@@ -1,20 +1,35 @@
-import { IdempotencyConfig, makeIdempotent } from '@aws-lambda-powertools/idempotency';
+import {
+  IdempotencyConfig,
+  IdempotencyItemAlreadyExistsError,
+  IdempotencyItemNotFoundError,
+  makeIdempotent,
+} from '@aws-lambda-powertools/idempotency';
 import { DynamoDBPersistenceLayer } from '@aws-lambda-powertools/idempotency/dynamodb';
+import type { IdempotencyRecord } from '@aws-lambda-powertools/idempotency/persistence';
 import type { Context } from 'aws-lambda';
 import { PermanentFailure } from '../../workflows/job/errors.ts';
 import { DAY, MINUTE } from '../../workflows/schedule/slots.ts';
 import { storeKey } from '../table/keys.ts';
+import { STORE_FORMAT, Table, type Item, type Ledger } from '../table/table.ts';
 import { periodKey, type RunPeriod } from './run.ts';
-import { STORE_FORMAT, type Ledger } from '../table/table.ts';
 
 /** An owed period may stay unsettled for any length of time, so its steps get their expiry when it is settled. */
 const UNTIL_SETTLED = 100 * 365 * DAY;
 
-/** The store's lease is the lock. Powertools' own would refuse the attempt after a crash, so it has always run out. */
-const LOCK_HAS_RUN_OUT = { getRemainingTimeInMillis: () => -MINUTE } as Context;
+/** Powertools wants to know when its own lock should end, and warns if it cannot tell. No such lock is written here. */
+const NO_LOCK = { getRemainingTimeInMillis: () => MINUTE } as Context;
 
+/** The store's lease already keeps other attempts out, so a step is written once, when it has completed. */
 class StepLayer extends DynamoDBPersistenceLayer {
-  /** A delete that was delayed in the network would remove the step that the next attempt has completed. */
+  /** Powertools calls this to lock the step, and takes this error to mean that the step has its result already. */
+  protected override async _putRecord({ idempotencyKey }: IdempotencyRecord): Promise<void> {
+    const saved = await this._getRecord(idempotencyKey).catch((error: unknown) => {
+      if (!(error instanceof IdempotencyItemNotFoundError)) throw error;
+    });
+    if (saved?.getStatus() === 'COMPLETED') throw new IdempotencyItemAlreadyExistsError(undefined, saved);
+  }
+
+  /** A step that threw has left nothing to delete, and a delayed delete would remove what the next attempt completes. */
   protected override async _deleteRecord(): Promise<void> {}
 }
 
@@ -32,7 +47,7 @@ export function runStep(
     period.kind === 'owed' ? UNTIL_SETTLED : Math.max(0, period.end - clock.now()) + settings.retention + DAY;
   const config = new IdempotencyConfig({
     expiresAfterSeconds: Math.ceil(keptFor / 1000),
-    lambdaContext: LOCK_HAS_RUN_OUT,
+    lambdaContext: NO_LOCK,
   });
   if (!config.isEnabled()) {
     throw new PermanentFailure(
@@ -68,9 +83,28 @@ async function keepStepsFor(
   period: RunPeriod,
   ms: number,
 ): Promise<void> {
-  const { pk, sk: prefix } = storeKey(storeId, 'step', `${periodKey(period)}#`);
   const values = { ttl: Math.ceil((clock.now() + ms) / 1000), v: STORE_FORMAT };
-  for (const { sk } of await table.range(pk, prefix, `${prefix}~`)) {
+  for (const { pk, sk } of await readSteps(table, storeId, period)) {
     await table.update({ pk, sk }, { set: ['#ttl = :ttl'], condition: 'attribute_exists(#pk)', values });
   }
+}
+
+/** Replaces the text that each of a run's completed steps has saved. The steps stay completed, and keep their expiry. */
+export async function rewriteStepResults(
+  { table }: Ledger,
+  storeId: string,
+  period: RunPeriod,
+  rewrite: (text: string) => string,
+): Promise<void> {
+  for (const { pk, sk, data: before } of await readSteps(table, storeId, period)) {
+    const after = typeof before === 'string' ? rewrite(before) : before;
+    if (after === before) continue;
+    const values = { before, after, v: STORE_FORMAT };
+    await table.update({ pk, sk }, { set: ['#data = :after'], condition: '#data = :before', values });
+  }
+}
+
+function readSteps(table: Table, storeId: string, period: RunPeriod): Promise<Item[]> {
+  const { pk, sk: prefix } = storeKey(storeId, 'step', `${periodKey(period)}#`);
+  return table.range(pk, prefix, `${prefix}~`);
 }

@@ -95,7 +95,12 @@ async function callsOf(
   const wrapped = (about: Omit<AroundContext, 'kind' | 'job'>, hook: () => unknown): Call => ({
     storeId: about.storeId,
     make: async () =>
-      callAround(job, { kind: input.hook, job: settings.jobName, ...about }, logger, async () => hook()),
+      callAround(
+        job,
+        { kind: input.hook, job: settings.jobName, ...about },
+        () => logger,
+        async () => hook(),
+      ),
   });
   if (input.hook === 'onPeriodEnd') {
     const period = toPeriod(input.period);

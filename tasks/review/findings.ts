@@ -32,9 +32,8 @@ export async function readFindings(services: Services, state: Progress): Promise
     question: (store) => (store.failed ? undefined : questionFor(store, round)),
     // A finished run stays finished, so only what looks unfinished is worth a consistent read.
     trustStale: (store, record) =>
-      round.each
-        ? hasSettled(record, store, round) && !round.redo?.force
-        : !round.redo && needsNothingMore(nextRun(record, store, round, clock.now()).state),
+      (round.each ? hasSettled(record, store, round) && !round.redo?.force : !round.redo) &&
+      needsNothingMore(nextRun(record, store, round, clock.now()).state),
     visit: (store, record) => ({ store, record }),
   });
   for await (const { store, record } of records) found.add(store, record);
@@ -72,7 +71,7 @@ class Findings {
     const { clock, settings } = this.services;
     const { round, breaker, hooks } = this.state;
     const advanced = hasSettled(record, seen, round);
-    const store = advanced ? changed(seen, { settled: (seen.settled ?? 0) + 1 }) : seen;
+    const store = advanced ? changed(seen, { settled: true }) : seen;
     const { state, period, run } = nextRun(record, store, round, clock.now());
     const { why, notBefore = 0 } = run?.status === 'waiting' ? run : {};
     const isRunning = period !== undefined && runState(record, period) === 'running';

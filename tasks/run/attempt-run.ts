@@ -1,5 +1,4 @@
 import { hash } from 'node:crypto';
-import type { Logger } from '@aws-lambda-powertools/logger';
 import { shareOfPeriod } from '../../ledger/kinds/cut-periods.ts';
 import { kindOf } from '../../ledger/kinds/kinds.ts';
 import { isOwed } from '../../ledger/kinds/owed.ts';
@@ -28,7 +27,7 @@ import { Checkpoints, type Reached } from './checkpoints.ts';
 import { Steps } from './once.ts';
 import { withReached, type Attempt } from './retry-policy.ts';
 import { storeProgress } from './stored-values.ts';
-import type { Task } from './task.ts';
+import type { Log, Task } from './task.ts';
 import { Throttles } from './throttles.ts';
 
 /** Calls the handler under the claim. It writes nothing to the record but checkpoints and progress. */
@@ -37,7 +36,7 @@ export async function attemptRun(
   store: RosterStore,
   claim: Claim,
   begun: WaitingRun,
-  logger: Logger,
+  log: Log,
 ): Promise<Attempt> {
   const { services, job, round, pace } = task;
   const { clock, settings, codeVersion, strays } = services;
@@ -46,7 +45,7 @@ export async function attemptRun(
   const version = checkpointVersionOf(job, codeVersion);
   const resumed = usableCheckpoint(claim.record, begun, round, version);
   if (begun.checkpoint && begun.checkpoint.version !== version) {
-    logger.info('Store starts afresh, since other code made its checkpoint');
+    log().info('Store starts afresh, since other code made its checkpoint');
   }
 
   const { window, isResync } = planWork(claim.record, begun, resumed);
@@ -63,12 +62,12 @@ export async function attemptRun(
     start,
     (reached) =>
       saveReached(task, claim, window, reached).catch((error: unknown) => {
-        logger.warn('Could not save a checkpoint', { error: describeError(error) });
+        log().warn('Could not save a checkpoint', { error: describeError(error) });
       }),
   );
   // A resync does the period's work again, so the steps of its earlier attempts must not stand in for its own.
   const stepsPeriod = resyncAt ? { ...period, id: `${period.id}+resync${resyncAt}` } : period;
-  const steps = new Steps(services, { storeId: store.id, period: stepsPeriod }, logger);
+  const steps = new Steps(services, { storeId: store.id, period: stepsPeriod }, log);
   const schedule = store.schedule ?? jobSchedule(settings);
   let hasWarned = false;
   const context = {
@@ -82,8 +81,7 @@ export async function attemptRun(
     attempt: used.attempts + 1,
     idempotencyKey: idempotencyKeyOf(settings.jobName, store.id, period, resyncAt),
     checkpoint: resumed && JSON.parse(resumed.json),
-    logger,
-    cache: task.cache.forStore(store.id, logger),
+    cache: task.cache.forStore(store.id, log),
     once: steps.once,
     hide: hideSecret,
     progress(given: unknown): void {
@@ -92,7 +90,7 @@ export async function attemptRun(
       // A loop that makes the mistake once makes it on every page.
       if (mistakes.length === 0 || hasWarned) return;
       hasWarned = true;
-      logger.warn('progress left out a value', { why: mistakes.join(' ') });
+      log().warn('progress left out a value', { why: mistakes.join(' ') });
     },
   };
 
@@ -117,6 +115,7 @@ export async function attemptRun(
     stopAt,
     isToStop,
     context,
+    log,
   });
   if (result.kind === 'turnedAway') task.limitIsFull = true;
   const ms = Math.max(0, clock.now() - startedAt - turns.queuedMs);

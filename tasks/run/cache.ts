@@ -2,15 +2,15 @@ import { createHash } from 'node:crypto';
 import { inspect, promisify } from 'node:util';
 import { deserialize, serialize } from 'node:v8';
 import { gunzip, gzip } from 'node:zlib';
-import type { Logger } from '@aws-lambda-powertools/logger';
 import { LRUCache } from 'lru-cache';
+import { readCacheEntry, writeCacheEntry, type CacheKey } from '../../ledger/store/cache-entries.ts';
 import { PermanentFailure } from '../../workflows/job/errors.ts';
 import type { Cache, CacheOptions } from '../../workflows/job/job.ts';
-import { readCacheEntry, writeCacheEntry, type CacheKey } from '../../ledger/store/cache-entries.ts';
-import { FOLDERS } from '../shared/folders.ts';
 import { newToken } from '../../workflows/schedule/clock.ts';
 import { describeError } from '../shared/error-info.ts';
+import { FOLDERS } from '../shared/folders.ts';
 import type { Services } from '../shared/services.ts';
+import type { Log } from './task.ts';
 
 /** DynamoDB's 400 KB limit, less room for the item's other attributes. */
 const MAX_INLINE_BYTES = 400 * 1024 - 1024;
@@ -41,7 +41,7 @@ export class TaskCache {
 
   constructor(private readonly services: Services) {}
 
-  forStore(storeId: string, logger: Logger): Cache {
+  forStore(storeId: string, log: Log): Cache {
     return {
       get: async <Value>(
         key: string,
@@ -54,7 +54,7 @@ export class TaskCache {
           .update(JSON.stringify([owner, key]))
           .digest('hex');
         return (await this.once(hash, Boolean(options.shared), () =>
-          this.fetch({ storeId: owner ?? undefined, hash }, options.ttl, load, logger),
+          this.fetch({ storeId: owner ?? undefined, hash }, options.ttl, load, log),
         )) as Value;
       },
     };
@@ -72,9 +72,9 @@ export class TaskCache {
     return (await mine).value;
   }
 
-  private async fetch(key: CacheKey, ttl: number, load: () => unknown, logger: Logger): Promise<Loaded> {
+  private async fetch(key: CacheKey, ttl: number, load: () => unknown, log: Log): Promise<Loaded> {
     const warn = (error: unknown): undefined => {
-      logger.warn('The cache was passed by', { error: describeError(error) });
+      log().warn('The cache was passed by', { error: describeError(error) });
     };
     const cached = await this.read(key, ttl).catch(warn);
     if (cached) return cached;

@@ -1,13 +1,13 @@
-import type { Logger } from '@aws-lambda-powertools/logger';
 import { PermanentFailure } from '../../workflows/job/errors.ts';
 import type { AroundContext, Job } from '../../workflows/job/job.ts';
 import { describeError } from '../shared/error-info.ts';
+import type { Log } from './task.ts';
 
 /** Does the work inside the job's `around`, if it has one. Once the work has begun, its own end is the outcome. */
 export async function callAround<Result>(
   job: Job,
   context: AroundContext,
-  logger: Logger,
+  log: Log,
   work: () => Promise<Result>,
 ): Promise<Result> {
   if (!job.around) return work();
@@ -23,7 +23,7 @@ export async function callAround<Result>(
   } catch (error) {
     if (!begun) throw error;
     await begun;
-    logger.warn('around threw after the work had ended well', { error: describeError(error) });
+    log().warn('around threw after the work had ended well', { error: describeError(error) });
   }
   if (begun) return begun;
   throw new PermanentFailure(

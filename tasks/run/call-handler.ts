@@ -9,6 +9,7 @@ import type { Pace } from './pace.ts';
 import { resultOf, stepsOf, type Steps } from './returned-work.ts';
 import { storeCheckpoint } from './stored-values.ts';
 import type { StrayError, StrayErrors } from './stray-errors.ts';
+import type { Log } from './task.ts';
 import { Throttles } from './throttles.ts';
 
 /** How a call of the handler ended. */
@@ -41,7 +42,8 @@ export interface Call {
   readonly alone: boolean;
   /** When the signal aborts. */
   readonly stopAt: number;
-  readonly context: Omit<RunContext, 'signal' | 'throttle'>;
+  readonly log: Log;
+  readonly context: Omit<RunContext, 'signal' | 'throttle' | 'logger'>;
 }
 
 /** Never throws, and never returns while the handler is running: Lambda would thaw that work in a later invocation. */
@@ -65,9 +67,9 @@ class HandlerCall {
     });
     const stopListening = strays.listen((stray) => this.hear(stray));
 
-    const { storeId, label, period, attempt, logger } = context;
+    const { storeId, label, period, attempt } = context;
     const about = { kind: 'run', job: jobName, storeId, label, period, attempt } as const;
-    const own = await inOwnContext(() => callAround(job, about, logger, () => this.drive())).catch(
+    const own = await inOwnContext(() => callAround(job, about, this.call.log, () => this.drive())).catch(
       resultOfError,
     );
     cancelTimeout();
@@ -169,9 +171,13 @@ class HandlerCall {
       this.tookSignal = true;
       return this.stop.signal;
     };
+    const { context, turns, log } = this.call;
     return {
-      ...this.call.context,
-      throttle: this.call.turns.take,
+      ...context,
+      throttle: turns.take,
+      get logger(): RunContext['logger'] {
+        return log();
+      },
       get signal(): AbortSignal {
         return takeSignal();
       },

@@ -1,12 +1,11 @@
 import { inspect, types } from 'node:util';
-import type { Logger } from '@aws-lambda-powertools/logger';
 import type { RunPeriod } from '../../ledger/store/run.ts';
-import { rewriteStepResults } from '../../ledger/store/step-results.ts';
-import { runStep } from '../../ledger/store/steps.ts';
+import { rewriteStepResults, runStep } from '../../ledger/store/steps.ts';
 import type { Ledger } from '../../ledger/table/table.ts';
 import { PermanentFailure } from '../../workflows/job/errors.ts';
 import { describeError } from '../shared/error-info.ts';
 import { redactField } from '../shared/redact.ts';
+import type { Log } from './task.ts';
 
 const MAX_RESULT_BYTES = 65_536;
 
@@ -29,7 +28,7 @@ export class Steps {
   constructor(
     private readonly ledger: Ledger,
     private readonly run: { readonly storeId: string; readonly period: RunPeriod },
-    private readonly logger: Logger,
+    private readonly log: Log,
   ) {}
 
   get used(): boolean {
@@ -65,9 +64,9 @@ export class Steps {
       if (leaking.length === 0) return;
       // A handler that did not wait for its step may have left the write under way.
       await Promise.allSettled(leaking.flatMap(([name]) => this.begun.get(name) ?? []));
-      await rewriteStepResults(this.ledger, this.run, withoutSecrets);
+      await rewriteStepResults(this.ledger, this.run.storeId, this.run.period, withoutSecrets);
     } catch (error) {
-      this.logger.warn("Could not remove a secret from a step's result", { error: describeError(error) });
+      this.log().warn("Could not remove a secret from a step's result", { error: describeError(error) });
     }
   }
 
@@ -85,14 +84,14 @@ export class Steps {
       // Powertools wraps what is not an Error, and the handler should get the very thing that its step threw.
       if (own.status === 'rejected') throw own.reason;
       // Failing now would make the next attempt repeat the step, while going on may finish the run.
-      this.logger.warn('Could not save a step', { step: name, error: describeError(error) });
+      this.log().warn('Could not save a step', { step: name, error: describeError(error) });
       return '';
     });
     if (own?.status === 'fulfilled') return own.value;
     this.texts.set(name, text);
     const { value, dropped } = JSON.parse(text, (_key, part: unknown) => revive(part, name)) as Saved;
     if (dropped) {
-      this.logger.warn('A step has run before, but its result was not kept', { step: name, why: dropped });
+      this.log().warn('A step has run before, but its result was not kept', { step: name, why: dropped });
     }
     return value;
   }

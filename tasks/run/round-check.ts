@@ -19,7 +19,7 @@ export async function checkRound(
   stores: readonly RosterStore[],
 ): Promise<boolean> {
   const jobState = await readJobState(services.table).catch(ledgerUnavailable);
-  if (jobState.halt) throw haltedError(jobState.halt);
+  if (jobState.billingHalt) throw haltedError(jobState.billingHalt);
   if (round.redo?.force) {
     // Only its row of history says that a run is this force's own, and a store with no row would be forced again.
     const keptFrom = forgottenBefore(services, jobState);

@@ -1,3 +1,4 @@
+import type { Logger } from '@aws-lambda-powertools/logger';
 import { lockStore, unlockStore } from '../../ledger/job/group-locks.ts';
 import { isOwed } from '../../ledger/kinds/owed.ts';
 import { isOnDemand } from '../../ledger/kinds/requested.ts';
@@ -20,11 +21,11 @@ import { logOutcome } from './log-outcome.ts';
 import { runAfter } from './retry-policy.ts';
 import type { Task } from './task.ts';
 
-/**
- * Claims a store, calls its handler and records what happened.
- * @returns The run as it was written, or why the handler was not called.
- */
-export async function runStore(task: Task, store: RosterStore): Promise<Run | Exclude<DueState, 'due'>> {
+/** The run as it was written, or why the handler was not called. */
+export type RunEnd = Run | Exclude<DueState, 'due'>;
+
+/** Claims a store, calls its handler and records what happened. */
+export async function runStore(task: Task, store: RosterStore): Promise<RunEnd> {
   const { services, round } = task;
   const { clock, group } = services;
   const period = ownPeriod(store, round);
@@ -44,11 +45,7 @@ export async function runStore(task: Task, store: RosterStore): Promise<Run | Ex
   }
 }
 
-async function runUnderLease(
-  task: Task,
-  store: RosterStore,
-  lease: Lease,
-): Promise<Run | Exclude<DueState, 'due'>> {
+async function runUnderLease(task: Task, store: RosterStore, lease: Lease): Promise<RunEnd> {
   const { services, round } = task;
   const { clock, settings } = services;
   const { period } = lease;
@@ -59,8 +56,10 @@ async function runUnderLease(
   const hadRun = runIn(claim.record, period) !== undefined;
   const attemptNumber = usageIn(begun, round).attempts + 1;
   const persistentKeys = { storeId: store.id, period: period.id, attempt: attemptNumber };
-  const logger = services.logger.createChild({ persistentKeys });
-  const attempt = isTooLate(task, begun) ? undefined : await attemptRun(task, store, claim, begun, logger);
+  // Making a logger takes a good part of a short run's time, and most runs write no line.
+  let child: Logger | undefined;
+  const log = (): Logger => (child ??= services.logger.createChild({ persistentKeys }));
+  const attempt = isTooLate(task, begun) ? undefined : await attemptRun(task, store, claim, begun, log);
 
   let run: Run = begun;
   const finish = (record: StoreRecord): StoreRecord => {
@@ -72,10 +71,10 @@ async function runUnderLease(
     return run.status === 'succeeded' ? withResyncDone(next, attempt?.resyncAt) : next;
   };
   const committed = await claim.release(finish).catch(ledgerUnavailable);
-  logOutcome(logger, run, attempt?.result, task);
+  logOutcome(log, run, attempt?.result, task);
   if (committed && isOwed(run) && isFinished(run) && (attempt?.usedSteps || hadRun)) {
     await expireSteps(services, store.id, period).catch((error: unknown) => {
-      logger.warn('Could not give the steps their expiry', { error: describeError(error) });
+      log().warn('Could not give the steps their expiry', { error: describeError(error) });
     });
   }
   return run;

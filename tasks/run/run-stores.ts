@@ -1,14 +1,18 @@
+import { owedPeriods } from '../../ledger/kinds/owed.ts';
 import { whyFailed } from '../../ledger/store/failures.ts';
+import { readRecord } from '../../ledger/store/read-record.ts';
 import { isOutcome, type Run } from '../../ledger/store/run.ts';
 import type { Job } from '../../workflows/job/job.ts';
 import { CHILD_WAITS } from '../../workflows/job/settings.ts';
 import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
 import { storesOfPack, type PackItem } from '../shared/pack-item.ts';
 import type { ExecutionRound } from '../shared/progress.ts';
+import { ledgerUnavailable } from '../shared/refusals.ts';
 import { listFailures, type FailedStore } from '../shared/report.ts';
+import type { RosterStore } from '../shared/store-lists.ts';
 import { checkRound } from './round-check.ts';
-import { runStore } from './run-store.ts';
-import { createTask, type Invocation, type RunServices } from './task.ts';
+import { runStore, type RunEnd } from './run-store.ts';
+import { createTask, type Invocation, type RunServices, type Task } from './task.ts';
 
 /** A Map item, as Run stores gets it. */
 export interface RunEvent extends PackItem {
@@ -48,11 +52,12 @@ export async function runStores(
   const counts: RunCounts = {};
   const troubled: Troubled[] = [];
   const faults: unknown[] = [];
+  const mayGoOn = (): boolean => faults.length === 0 && task.pace.hasTime() && !task.limitIsFull;
   const lane = async (): Promise<void> => {
-    while (faults.length === 0 && task.pace.hasTime() && !task.limitIsFull) {
+    while (mayGoOn()) {
       const store = queue.pop();
       if (store === undefined) return;
-      const run = await runStore(task, store);
+      const run = await runInTurn(task, store, mayGoOn);
       const status = typeof run !== 'string' ? run.status : isOutcome(run) ? 'alreadyDone' : 'notDue';
       counts[status] = (counts[status] ?? 0) + 1;
       if (typeof run === 'string' || status === 'succeeded' || status === 'skipped') continue;
@@ -70,6 +75,20 @@ export async function runStores(
 
   signalChild(troubled, alone);
   return queue.length > 0 ? { ...counts, handedBack: queue.length } : counts;
+}
+
+/** Runs the store, and then each further period that it owes, until one is left unsettled. It gives how the last one ended. */
+async function runInTurn(task: Task, store: RosterStore, mayGoOn: () => boolean): Promise<RunEnd> {
+  const { id, owedUntil } = store;
+  let ended = await runStore(task, store);
+  // A child that retries has the same input, so a period that was settled before counts like one that is settled now.
+  while (owedUntil && isOutcome(typeof ended === 'string' ? ended : ended.status) && mayGoOn()) {
+    const record = await readRecord(task.services, id).catch(ledgerUnavailable);
+    const [period] = owedPeriods(record, owedUntil, 1);
+    if (!period) break;
+    ended = await runStore(task, { ...store, period });
+  }
+  return ended;
 }
 
 /** Throws what makes the child execution red, or makes it retry a lone store after a short wait. */

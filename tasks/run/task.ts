@@ -1,3 +1,4 @@
+import type { Logger } from '@aws-lambda-powertools/logger';
 import type { Lease } from '../../ledger/store/record.ts';
 import type { Job } from '../../workflows/job/job.ts';
 import { executionName } from '../../workflows/job/settings.ts';
@@ -15,6 +16,9 @@ export interface RunServices extends JobServices {
 
 /** The part of Lambda's context that a task reads. */
 export type Invocation = { readonly awsRequestId: string; getRemainingTimeInMillis(): number };
+
+/** Gives the logger of one attempt, whose lines name the store. */
+export type Log = () => Logger;
 
 /** What the stores of one invocation share. */
 export interface Task {

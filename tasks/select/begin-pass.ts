@@ -4,7 +4,14 @@ import { isReopened } from '../../ledger/kinds/owed.ts';
 import { copyTimes } from '../../ledger/slots/run-times.ts';
 import type { Tally } from '../../ledger/slots/slot-records.ts';
 import { lookUpRecords } from '../../ledger/store/look-up.ts';
-import { needsNothingMore, lastRunIn, nextRun, ownPeriod, questionFor } from '../../ledger/store/next-run.ts';
+import {
+  backlogOf,
+  lastRunIn,
+  needsNothingMore,
+  nextRun,
+  ownPeriod,
+  questionFor,
+} from '../../ledger/store/next-run.ts';
 import type { StoreRecord } from '../../ledger/store/record.ts';
 import { recordedStatus } from '../../ledger/store/run-state.ts';
 import { isOutcome, isSamePeriod, type ErrorInfo } from '../../ledger/store/run.ts';
@@ -47,7 +54,7 @@ const LOST_BY_LEADER: ErrorInfo = {
     'Write it off with daywheel skip, or run it with daywheel run --store ID --force.',
 };
 
-/** A store that the round is not done with, and how long its last success took. */
+/** A store that the round is not done with, and how long its work should take, going by its last success. */
 interface Unfinished extends Candidate {
   readonly store: OpenStore;
   readonly lastMs: number | undefined;
@@ -88,7 +95,7 @@ export async function beginPass(
     else unfinished.push(found);
   }
 
-  const held = await holdBack(
+  const { held, mayRunUntil } = await holdBack(
     services,
     state,
     unfinished.flatMap(({ store }) => (store.ran && !store.carried ? store : [])),
@@ -117,7 +124,12 @@ export async function beginPass(
   const packs = [...due.alone.map((one) => [one]), ...pack(due.packed, ({ lastMs }) => lastMs, settings)];
   const items = packs.flatMap((members) =>
     toPackItems(
-      members.map(({ store }) => (store.carried ? changed(store, { period: store.carried }) : store)),
+      members.map(({ store }) => {
+        const owedUntil = mayRunUntil.get(store.id) ?? store.owedUntil;
+        return (store.carried ?? owedUntil)
+          ? changed(store, { period: store.carried ?? store.period, owedUntil })
+          : store;
+      }),
     ),
   );
   const openKey = open.length > 0 ? newFileKey(clock, round, 'open.jsonl') : undefined;
@@ -159,9 +171,9 @@ async function examine(
   noteEntry: NoteEntry | undefined,
 ): Promise<keyof Tally | Unfinished> {
   const { clock } = services;
-  const keep = (change: Partial<OpenStore>): Unfinished => {
+  const keep = (change: Partial<OpenStore>, runs = 1): Unfinished => {
     const success = read.runs.findLast((run) => run.status === 'succeeded');
-    return { ...candidateOf(read), store: changed(store, change), lastMs: success?.ms };
+    return { ...candidateOf(read), store: changed(store, change), lastMs: success && success.ms * runs };
   };
   if (store.failed) return keep({});
   let record = read;
@@ -190,7 +202,11 @@ async function examine(
   const alone = store.alone ?? ((run?.status === 'waiting' && run.why === 'died') || undefined);
   const ran = state === 'due' ? placeOf({ ...store, alone }, breaker) : undefined;
   if (ran && isReopened(record, period!)) await keepSteps(services, store.id, period!);
-  return keep({ ...toRun, alone, ran, changedAt: run?.at });
+  const backlog = round.each && backlogOf(record, store, round);
+  return keep(
+    { ...toRun, alone, ran, changedAt: run?.at, ...(backlog && { owedUntil: backlog.owedUntil }) },
+    backlog?.count,
+  );
 }
 
 /**

@@ -1,4 +1,5 @@
 import { leadersState } from '../../ledger/kinds/leaders-periods.ts';
+import { owedPeriods } from '../../ledger/kinds/owed.ts';
 import { readPlacement } from '../../ledger/slots/placements.ts';
 import { readSlotRecord } from '../../ledger/slots/slot-records.ts';
 import { lookUpRecords } from '../../ledger/store/look-up.ts';
@@ -78,20 +79,25 @@ export async function withLeadersSchedule(services: Services, entry: StoreEntry)
   return leader ? { ...entry, schedule: (await readRecord(leader, entry.id)).schedule } : entry;
 }
 
-/** Finds the due stores that the leader has no success for, and writes in each one's record how it stands. */
+/**
+ * Finds the due stores that the leader has no success for, and writes in each one's record how it stands.
+ * For the others that owe several periods, `mayRunUntil` says how far the leader's successes go.
+ */
 export async function holdBack(
   services: Services,
   { round, unattended }: Progress,
   due: readonly OpenStore[],
-): Promise<Map<string, HeldBack>> {
+): Promise<{ held: Map<string, HeldBack>; mayRunUntil: Map<string, number> }> {
   const leader = leaderLedger(services);
   const held = new Map<string, HeldBack>();
-  if (!leader) return held;
+  const mayRunUntil = new Map<string, number>();
+  if (!leader) return { held, mayRunUntil };
 
   const answers = lookUpRecords(leader, due, {
     question: (store) => ({ period: ownPeriod(store, round) }),
     async visit(store, record): Promise<[string, HeldBack] | undefined> {
       const period = ownPeriod(store, round);
+      if (store.owedUntil) mayRunUntil.set(store.id, await succeededUntil(services, store, record));
       let state = leadersState(record, period);
       if (state === 'forgotten') state = leadersState(await withArchivedRuns(leader, record), period);
       if (state === 'succeeded') return undefined;
@@ -107,7 +113,18 @@ export async function holdBack(
     },
   });
   for await (const answer of answers) if (answer) held.set(...answer);
-  return held;
+  return { held, mayRunUntil };
+}
+
+/** Where the first of the follower's owed periods starts that the leader has no success for. */
+async function succeededUntil(
+  services: Services,
+  { id, owedUntil = 0 }: OpenStore,
+  recent: StoreRecord,
+): Promise<number> {
+  const leaders = await withArchivedRuns(leaderLedger(services)!, recent);
+  const owed = owedPeriods(await readRecord(services, id), owedUntil);
+  return owed.find((period) => leadersState(leaders, period) !== 'succeeded')?.start ?? owedUntil;
 }
 
 /** The follower's run that follows from the leader's state, or undefined to leave the record as it is. */

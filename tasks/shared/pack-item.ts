@@ -5,6 +5,7 @@ import type { RosterStore } from './store-lists.ts';
 /** What the stores of a pack have in common, more often than not. */
 interface Timing {
   readonly period?: RunPeriod | undefined;
+  readonly owedUntil?: number | undefined;
   readonly schedule?: string | undefined;
 }
 
@@ -26,8 +27,12 @@ const MAX_ITEM_BYTES = 128 * 1024;
 /** A pack as the JSON of one item, or of several if it is too large for a state's payload. */
 export function toPackItems(stores: readonly RosterStore[]): string[] {
   const places = new Map<string, number>();
-  const timingOf = stores.map(({ period, schedule }) => {
-    const json = JSON.stringify({ period, schedule: schedule && scheduleToText(schedule) } satisfies Timing);
+  const timingOf = stores.map(({ period, owedUntil, schedule }) => {
+    const json = JSON.stringify({
+      period,
+      owedUntil,
+      schedule: schedule && scheduleToText(schedule),
+    } satisfies Timing);
     if (!places.has(json)) places.set(json, places.size);
     return places.get(json)!;
   });
@@ -48,8 +53,8 @@ export function toPackItems(stores: readonly RosterStore[]): string[] {
 }
 
 export function storesOfPack({ storeIds, details }: PackItem): RosterStore[] {
-  const timings = details.timings?.map(({ period, schedule }) => ({
-    period,
+  const timings = details.timings?.map(({ schedule, ...rest }) => ({
+    ...rest,
     schedule: schedule === undefined ? undefined : scheduleFromText(schedule),
   }));
   return storeIds.map((id, index) => ({

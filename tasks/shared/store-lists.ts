@@ -6,7 +6,7 @@ import { readLines, writeLines, type Files } from './files.ts';
 
 /** A store on a roster. It has a `period` only when that differs from the slot's own. */
 export interface RosterStore
-  extends Readonly<StoreEntry>, Pick<StoreInRound, 'period' | 'named' | 'refusal'> {}
+  extends Readonly<StoreEntry>, Pick<StoreInRound, 'period' | 'named' | 'refusal' | 'owedUntil'> {}
 
 /** A store with nothing but an ID is that ID alone, as in format 1. A schedule is in its short form. */
 type Line = string | (Omit<RosterStore, 'schedule'> & { readonly schedule?: string });

@@ -548,6 +548,27 @@ describe('a follower', () => {
     expect(runs).toEqual(['01-03 01-04']);
   });
 
+  test('that is behind catches up in one invocation, and passes over what its leader skipped', async () => {
+    const run = ({ period }) => period.id === '2027-01-06' && Promise.reject(new SkipStore('Frozen'));
+    const leader = account({}, { run });
+    const { world, runs, operate } = withFollower(leader);
+    await leader.through('2027-01-04');
+    await operate(pause);
+    await leader.through('2027-01-09');
+    await operate(resume);
+    let invocations = 0;
+    world.on('invoked', ({ name }) => (invocations += Number(name === 'run')));
+    await leader.through('2027-01-10');
+    expect(runs.slice(3)).toEqual([
+      '01-04 01-05',
+      '01-05 01-06',
+      '01-07 01-08',
+      '01-08 01-09',
+      '01-09 01-10',
+    ]);
+    expect(invocations).toBe(2);
+  });
+
   test('does not start before a leader whose firstPeriod is later', async () => {
     const leader = account({}, { job: { ...each, firstPeriod: '2027-01-03' } });
     const { runs } = withFollower(leader);

@@ -249,3 +249,79 @@ test("the changelog's steps move a job that charges yesterday under today's ID o
   );
   expect(charged.toSorted()).toEqual(expected);
 });
+
+describe('a store that owes many periods', () => {
+  const since = (count) => new Date(TODAY - count * DAY).toISOString().slice(0, 10);
+  const owing = (count, more = {}) =>
+    scene({
+      job: { periods: 'each', firstPeriod: since(count) },
+      stores: [{ id: 'a', activeFrom: since(count) }],
+      ...more,
+    });
+  const invocationsIn = (world) => {
+    const names: string[] = [];
+    world.on('invoked', ({ name }) => names.push(name));
+    return () => names.filter((name) => name === 'run').length;
+  };
+
+  test('runs 31 of them in one invocation, and the rest at its next slot', async () => {
+    const { world, runSlot, tickThrough, calls } = owing(40);
+    const invocations = invocationsIn(world);
+    expect(await runSlot()).toMatchObject({ status: 'SUCCEEDED' });
+    expect([calls.length, invocations()]).toEqual([31, 1]);
+    await tickThrough(TODAY + DAY, TODAY + 2 * DAY);
+    expect(calls).toHaveLength(41);
+    expectEndToStart(calls);
+  });
+
+  test('goes on in the next pass when they outlast the invocation, and still stops at 31', async () => {
+    const { world, runSlot, calls } = owing(40, {
+      run: () => world.clock.sleep(world.settings.timeout / 10),
+    });
+    const invocations = invocationsIn(world);
+    expect(await runSlot()).toMatchObject({ status: 'SUCCEEDED' });
+    expect(calls).toHaveLength(31);
+    expect(invocations()).toBeGreaterThan(3);
+    expect(invocations()).toBeLessThan(10);
+    expectEndToStart(calls);
+  });
+
+  test("stops at one that throws, and its child's retry goes on from there", async () => {
+    const { world, runSlot, calls } = owing(5, {
+      run({ period, attempt }) {
+        if (period.id === since(3) && attempt === 1) throw new Error('down');
+      },
+    });
+    const invocations = invocationsIn(world);
+    expect(await runSlot()).toMatchObject({ status: 'SUCCEEDED' });
+    expect(calls.map(({ period }) => period.id)).toEqual([5, 4, 3, 3, 2, 1].map(since));
+    expect(invocations()).toBe(2);
+  });
+});
+
+test('a healthy account moves in the index once a week, and writes each step twice', async () => {
+  const { world, tickThrough } = scene({
+    job: each,
+    stores: [acme],
+    run: ({ once }) => once('charge', () => 1),
+  });
+  await tickThrough(TODAY, TODAY + DAY);
+  const [places, stepWrites] = [new Set(), [] as string[]];
+  world.on('write', ({ sk, isk }) => {
+    if (sk === 'record') places.add(isk);
+    if (sk.startsWith('step#')) stepWrites.push(sk);
+  });
+  await tickThrough(TODAY + DAY, TODAY + 15 * DAY);
+  expect(places.size).toBe(3);
+  expect([stepWrites.length, new Set(stepWrites).size]).toEqual([28, 14]);
+});
+
+test('an account that no slot reaches is listed as overdue within nine days', async () => {
+  const { world, tickThrough, operate } = scene({ job: each, stores: [acme] });
+  await tickThrough(TODAY, TODAY + DAY);
+  const listedOn = async (day) => {
+    await world.clock.run({ time: TODAY + day * DAY });
+    return JSON.stringify(await operate(listFailures)).includes('PeriodOverdue');
+  };
+  expect([await listedOn(2), await listedOn(1 + 9)]).toEqual([false, true]);
+});

@@ -95,7 +95,7 @@ export const MUTANTS: Record<string, Mutant[]> = {
     ['A hit on a label is confirmed', 'ledger/store/labels.ts', ' && foldLabel(label) === folded', '', 'present label alone'],
     ["Steps are in the store's partition", STEPS, 'staticPkValue: pk', "staticPkValue: 'steps'", "that store's partition"],
     ['A step is never deleted', STEPS, 'new StepLayer(', 'new DynamoDBPersistenceLayer(', 'leaves no delete'],
-    ["Powertools' own lock has run out", STEPS, '() => -MINUTE', '() => MINUTE', 'after a crash inside it'],
+    ['A completed step is not run again', STEPS, "saved?.getStatus() === 'COMPLETED'", 'false', 'runs again in the next period'],
     ['A step belongs to its period', STEPS, "'step', periodKey(period))", "'step')", 'runs again in the next period'],
     ['Calls of one name share a step', ONCE, 'this.begun.get(name) ?? this.take', 'this.take', 'overlap share one step'],
     ['A result that cannot be stored completes the step', ONCE, 'dropped = `The result was not JSON', 'throw error; dropped = `', 'cannot be stored'],
@@ -108,6 +108,7 @@ export const MUTANTS: Record<string, Mutant[]> = {
     ["Record failure releases the group's lock", RELEASE, 'if (group)', 'if (false)', 'frees a store at once'],
   ],
   'simulation/owed-periods': [
+    ['A round runs at most 31 owed periods', 'ledger/store/next-run.ts', 'period.end <= owedUntil', 'true', 'runs 31 of them'],
     ['Erasure keeps the cursor', 'ledger/store/erase.ts', 'account?.cursor !== undefined', 'false', 'not billed again'],
   ],
   'simulation/requests': [
@@ -120,6 +121,7 @@ export const MUTANTS: Record<string, Mutant[]> = {
     ['Billing: a cut period has the key of the whole', OWED, "['each', wholeStart]", "['each', start]", 'owes its share'],
     ['Billing: a lifetime that was billed stays owed', LIFETIMES, '(hasEnded || cursor > old.from)', 'false', 'still owes its old part'],
     ['Billing: a dropped period comes back as it was', CUT, 'if (back && back.start <= next.start) return back;', 'if (back) return next;', 'a dropped part of a day'],
+    ["Billing: a follower goes on only through its leader's successes", 'tasks/select/follow-leader.ts', "leadersState(leaders, period) !== 'succeeded'", 'false', 'passes over what its leader skipped'],
     ['Billing: a force leaves a write-off', OWED, ' && !(isWrittenOff(run) && !isLeadersSkip(run))', '', "operator's write-off alone"],
   ],
   'simulation/long-work': [
