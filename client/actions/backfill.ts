@@ -15,8 +15,8 @@ import { startExecution } from '../aws/executions.ts';
 import { askSelect } from '../aws/survey.ts';
 import { sum } from '../collect.ts';
 import { UsageError } from '../errors.ts';
-import { readRoster } from '../health/slot-files.ts';
-import { oldestKept } from '../health/slot-states.ts';
+import { readRoster } from '../health/slot-roster.ts';
+import { neverRan, oldestKept, readSlots } from '../health/slot-states.ts';
 import { follow, type Outcome } from './follow.ts';
 import { beginAction, slotsDetail, workThrough, type Queueing } from './slot-queue.ts';
 
@@ -56,6 +56,13 @@ export async function slotsInRange(job: DeployedJob, from: number, to: number): 
     );
   }
   return slotsBetween(slotStart(first), Math.min(to, now) + 1, settings);
+}
+
+/** The slots of such a range that were missed or passed over, and have not run since. */
+export async function neverRanInRange(job: DeployedJob, from: number, to: number): Promise<Slot[]> {
+  const [first] = await slotsInRange(job, from, from);
+  const { slots } = await readSlots(job, { from: slotStart(first!), to: Math.min(to, job.clock.now()) + 1 });
+  return slots.filter(neverRan).map(({ slot }) => slot);
 }
 
 /** About how many stores the slots hold together, going by the latest rosters. With none, it asks the database. */

@@ -6,7 +6,7 @@ import { DAY, formatTime, SECOND } from '../../workflows/schedule/slots.ts';
 import type { DeployedJob, NamedJob } from '../aws/deployed-job.ts';
 import { invoke } from '../aws/invoke.ts';
 import { checkStoreId, OperationError, UsageError } from '../errors.ts';
-import { signatureOf } from './record.ts';
+import { signatureOf } from './action-record.ts';
 
 /** Something about an erased store that Daywheel cannot delete. */
 export interface LeftToExpire {

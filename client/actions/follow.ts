@@ -1,9 +1,7 @@
 import { DescribeMapRunCommand } from '@aws-sdk/client-sfn';
 import { readSlotRecord, type RoundRef, type Tally } from '../../ledger/slots/slot-records.ts';
-import { lookUpRecords } from '../../ledger/store/look-up.ts';
-import { needsNothingMore, questionFor } from '../../ledger/store/next-run.ts';
+import { needsNothingMore } from '../../ledger/store/next-run.ts';
 import type { ErrorInfo } from '../../ledger/store/run.ts';
-import { standingInSlot } from '../../ledger/store/standing.ts';
 import { packSizes } from '../../tasks/select/packing.ts';
 import { countIn, tallyOf, type Progress } from '../../tasks/shared/progress.ts';
 import { listFailures, type FailedStore } from '../../tasks/shared/report.ts';
@@ -13,7 +11,7 @@ import { Trace } from '../aws/execution-trace.ts';
 import { describeExecution, executionUrl, type Execution } from '../aws/executions.ts';
 import { sum } from '../collect.ts';
 import { OperationError } from '../errors.ts';
-import { readReport, readRoster } from '../health/slot-files.ts';
+import { readReport, readRoster, readStandings } from '../health/slot-roster.ts';
 
 /** How a round ended. The counts are absent when it ended before it could judge its stores. */
 export interface Outcome extends RoundRef, Partial<Readonly<Tally>> {
@@ -137,13 +135,9 @@ async function countsOf(
 
 /** An execution that was given its stores by name leaves no summary, so their records are asked. */
 async function countNamed(job: DeployedJob, progress: Progress): Promise<Counts> {
-  const { round } = progress;
   const tally: Tally = { succeeded: 0, skipped: 0 };
   const failed: FailedStore[] = [];
-  const found = lookUpRecords(job, await readRoster(job, progress), {
-    question: (store) => questionFor(store, round),
-    visit: (store, record) => ({ store, ...standingInSlot(record, store, round, job) }),
-  });
+  const found = readStandings(job, await readRoster(job, progress), progress.round);
   for await (const { store, state, error } of found) {
     if (state === 'unselected') tally.skipped++;
     else if (needsNothingMore(state) || state === 'needsAction') countIn(tally, state);

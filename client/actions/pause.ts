@@ -7,7 +7,7 @@ import type { DeployedJob } from '../aws/deployed-job.ts';
 import { invoke } from '../aws/invoke.ts';
 import { OperationError, UsageError } from '../errors.ts';
 import { gapsOf, neverRan, readSlots, spanSince } from '../health/slot-states.ts';
-import { recordDone } from './record.ts';
+import { recordDone } from './action-record.ts';
 
 /** A job that now passes over its ticks. */
 export interface Paused {

@@ -10,7 +10,7 @@ import type { DeployedJob } from '../aws/deployed-job.ts';
 import { describeExecution, startExecution, type Execution } from '../aws/executions.ts';
 import { groupBy } from '../collect.ts';
 import { OperationError } from '../errors.ts';
-import { readRoster } from '../health/slot-files.ts';
+import { readRoster } from '../health/slot-roster.ts';
 import { readTrouble } from '../health/trouble.ts';
 import { failedBeforeRecording } from '../health/unrecorded-slots.ts';
 import { follow, type Outcome } from './follow.ts';

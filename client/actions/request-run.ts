@@ -5,9 +5,9 @@ import type { DeployedJob, NamedJob } from '../aws/deployed-job.ts';
 import { askFront } from '../aws/front.ts';
 import { FunctionFailed, invoke } from '../aws/invoke.ts';
 import { checkStoreId } from '../errors.ts';
+import { recordDone } from './action-record.ts';
 import { awaitRequest, requestOutcome } from './await-request.ts';
 import type { Following, Outcome } from './follow.ts';
-import { recordDone } from './record.ts';
 
 /** A request that has been accepted. */
 export interface RunRequest {

@@ -13,8 +13,8 @@ import type { DeployedJob } from '../aws/deployed-job.ts';
 import { startExecution } from '../aws/executions.ts';
 import { surveyFleet } from '../aws/survey.ts';
 import { UsageError } from '../errors.ts';
+import { unrecorded } from './action-record.ts';
 import { follow, type Outcome } from './follow.ts';
-import { unrecorded } from './record.ts';
 import { runNow } from './request-run.ts';
 import { addToBatch, beginAction, workThrough, type Queueing } from './slot-queue.ts';
 

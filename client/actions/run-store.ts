@@ -2,9 +2,9 @@ import { DAY, formatTime } from '../../workflows/schedule/slots.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { startExecution } from '../aws/executions.ts';
 import { checkStoreId, throwIfRefusal, UsageError } from '../errors.ts';
+import { recordDone } from './action-record.ts';
 import { follow, type Following, type Outcome } from './follow.ts';
 import { refuseIfPaused } from './pause.ts';
-import { recordDone } from './record.ts';
 
 /** Which run of the store is meant. */
 interface RunStoreOptions extends Following {

@@ -4,7 +4,7 @@ import { formatTime } from '../../workflows/schedule/slots.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { invoke } from '../aws/invoke.ts';
 import { checkStoreId, OperationError, UsageError } from '../errors.ts';
-import { recordDone } from './record.ts';
+import { recordDone } from './action-record.ts';
 
 /** A period that has been written off, or would be. */
 export interface Skipped {

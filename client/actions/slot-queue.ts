@@ -3,9 +3,9 @@ import type { Deed } from '../../ledger/job/actions.ts';
 import { MAX_LISTED_STORES } from '../../tasks/open/execution-input.ts';
 import { shareOf, type Slot } from '../../workflows/schedule/slots.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
+import { recordStart } from './action-record.ts';
 import type { Following, Outcome } from './follow.ts';
 import { refuseIfPaused } from './pause.ts';
-import { recordStart } from './record.ts';
 
 /** How to work through several slots. */
 export interface Queueing extends Following {

@@ -5,7 +5,7 @@ import { timeOf } from '../../workflows/schedule/slots.ts';
 import type { DeployedJob, NamedJob } from '../aws/deployed-job.ts';
 import { askFront } from '../aws/front.ts';
 import { checkStoreId } from '../errors.ts';
-import { recordDone, signatureOf } from './record.ts';
+import { recordDone, signatureOf } from './action-record.ts';
 
 /** A store that will be read again. */
 export interface Resynced {

@@ -4,8 +4,8 @@ import type { DeployedJob } from '../aws/deployed-job.ts';
 import { listExecutions } from '../aws/executions.ts';
 import { sum } from '../collect.ts';
 import { readSlots, spanSince } from '../health/slot-states.ts';
+import { recordDone, unrecorded } from './action-record.ts';
 import { pause, type Paused } from './pause.ts';
-import { recordDone, unrecorded } from './record.ts';
 
 /** What `stop` would cut off. */
 export interface Activity {

@@ -8,7 +8,7 @@ import { Table } from '../../ledger/table/table.ts';
 import { readDeployment, type Deployment } from '../../tasks/shared/environment.ts';
 import type { StatusServices } from '../../tasks/status/executions.ts';
 import { JOB_NAME, stateMachineName } from '../../workflows/job/settings.ts';
-import type { Intent } from '../actions/record.ts';
+import type { Intent } from '../actions/action-record.ts';
 import { UsageError } from '../errors.ts';
 import type { Connection } from './connection.ts';
 

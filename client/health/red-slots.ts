@@ -3,7 +3,6 @@ import { isSummarized, type SlotRecord } from '../../ledger/slots/slot-records.t
 import { roundsOf } from '../../ledger/slots/slot-standing.ts';
 import { failuresIn, hasRecovered, type Failure } from '../../ledger/store/failures.ts';
 import { lookUpRecords } from '../../ledger/store/look-up.ts';
-import { questionFor } from '../../ledger/store/next-run.ts';
 import { runIn, type StoreRecord } from '../../ledger/store/record.ts';
 import { recordedStatus } from '../../ledger/store/run-state.ts';
 import { isSamePeriod, periodKey } from '../../ledger/store/run.ts';
@@ -15,7 +14,7 @@ import { slotStart } from '../../workflows/schedule/slots.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { executionOf } from '../aws/executions.ts';
 import { toArray } from '../collect.ts';
-import { readReport, readRoster } from './slot-files.ts';
+import { readReport, readRoster, readStandings } from './slot-roster.ts';
 import type { KnownSlot } from './slot-states.ts';
 
 /** What the stores' records say of a slot that went wrong. */
@@ -65,14 +64,11 @@ export async function checkSlot(
   const round = roundsOf(job, record);
   const failures = new Map(reported.failures.map((failure) => [keyOf(failure), failure]));
   let leftOthers = !record.rosterKey;
-  const stores = lookUpRecords(job, await readRoster(job, record), {
-    question: (store) => questionFor(store, round),
-    trustStale: (store, own) => !round.redo && isDone(standingInSlot(own, store, round, job)),
-    visit: (store, own) => ({ own, standing: standingInSlot(own, store, round, job) }),
-  });
-  for await (const { own, standing } of stores) {
+  // A force takes back outcomes, so a stale one proves nothing.
+  const trustStale = round.redo ? undefined : isDone;
+  for await (const standing of readStandings(job, await readRoster(job, record), round, trustStale)) {
     if (isDone(standing)) continue;
-    const failure = failuresInRecord(job, own).find(
+    const failure = failuresInRecord(job, standing.record).find(
       ({ kind, period }) => kind === 'failed' && standing.period && isSamePeriod(period!, standing.period),
     );
     if (failure) failures.set(keyOf(failure), failure);

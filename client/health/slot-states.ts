@@ -3,15 +3,9 @@ import { haltOf, trialOf } from '../../ledger/job/canary.ts';
 import { readJobState, type JobState } from '../../ledger/job/job-state.ts';
 import { forgottenBefore } from '../../ledger/job/retention.ts';
 import { readCompletePeriods } from '../../ledger/slots/complete-periods.ts';
-import { missedSlots } from '../../ledger/slots/missed-slots.ts';
 import { isSummarized, readSlotRecords, type SlotRecord } from '../../ledger/slots/slot-records.ts';
-import {
-  endedState,
-  slotStanding,
-  startGrace,
-  type RecordedSlotState,
-} from '../../ledger/slots/slot-standing.ts';
-import { readSlotState, type StartedSlot } from '../../tasks/status/executions.ts';
+import { endedState, slotStanding, type RecordedSlotState } from '../../ledger/slots/slot-standing.ts';
+import { missedIn, readSlotState, type StartedSlot } from '../../tasks/status/slots.ts';
 import { periodOf, slotAt, slotsBetween, slotStart, type Slot } from '../../workflows/schedule/slots.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { listExecutions } from '../aws/executions.ts';
@@ -64,22 +58,18 @@ export async function readSlots(
   span: Span,
   greenFrom = Infinity,
 ): Promise<JobState & { slots: KnownSlot[] }> {
-  const { settings, clock } = job;
-  const { every } = settings;
+  const { every } = job.settings;
   const starts = slotsBetween(periodStartAt(job, span.from), span.to, { every, buckets: 1 }).map(slotStart);
   const early = starts.filter((start) => start + every <= greenFrom);
   const [state, complete] = await Promise.all([readJobState(job.table), readCompletePeriods(job, early)]);
   const records = await readPeriods(job, starts, complete);
   const within = records.filter(({ slot }) => slotStart(slot) >= span.from && slotStart(slot) < span.to);
-  const from = Math.max(span.from, oldestKept(job, state), periodStartAt(job, state.firstSlot ?? 0));
-  const to = Math.min(span.to, clock.now() - startGrace(job));
-  const due = starts
+  const incomplete = starts
     .filter((start) => !complete.has(start))
-    .flatMap((start) => slotsBetween(Math.max(from, start), Math.min(to, start + every), settings));
-  const missed = state.firstSlot === undefined ? [] : missedSlots(due, records, state.firstSlot);
+    .map((start) => ({ from: Math.max(span.from, start), to: Math.min(span.to, start + every) }));
   const slots = [
     ...(await judgeRecords(job, within)),
-    ...missed.map((slot): KnownSlot => ({ slot, state: 'missed' })),
+    ...missedIn(job, incomplete, records, state).map((slot): KnownSlot => ({ slot, state: 'missed' })),
   ].sort((a, b) => slotStart(a.slot) - slotStart(b.slot));
   return { ...state, halt: haltOf(job, state), trial: trialOf(job, state), slots };
 }
@@ -141,11 +131,6 @@ async function readPeriods(
 
 export function periodStartAt({ settings }: DeployedJob, time: number): number {
   return periodOf(slotAt(time, settings)).start.getTime();
-}
-
-/** The span's slots that were missed or passed over, and have not run since. */
-export async function neverRanIn(job: DeployedJob, span: Span): Promise<Slot[]> {
-  return (await readSlots(job, span)).slots.filter(neverRan).map(({ slot }) => slot);
 }
 
 /** The times of the first and the last slot that need a backfill, and the job in which to run it. */

@@ -83,6 +83,7 @@ export interface Audit {
 }
 
 type Visited = RosterStore & { readonly visit: Visit };
+type VisitedShare = { readonly share: FleetShare; readonly visited: Visited[] };
 
 /**
  * Asks the database who the stores are, and the ledger what became of each in its latest slot.
@@ -119,33 +120,12 @@ export async function audit(
     if (store.slotState === 'red' || elsewhere.has(store.storeId)) needsRedrive = true;
     else if (store.slotState !== 'running') gapSlots.set(slot.time, { slot, state: store.slotState });
   };
-  for await (const { share, visited } of latestVisits(job, now)) {
-    for (const id of share.rejected) rejected.set(id.value, id);
-    const noteEntry = entryNoter(share, now);
-    const each = share.placing.periods === 'each' || undefined;
-    const roundOf = ({ visit: { slot } }: Visited): Omit<Round, 'key'> => {
-      const record = known.get(slotId(slot))?.record;
-      return { slot, each, redo: record && roundsOf(job, record).redo };
-    };
-    const findings = lookUpRecords(job, visited, {
-      question: (store) => questionFor(store.visit, roundOf(store)),
-      visit(store, read) {
-        const record = noteEntry(read, store) ?? read;
-        const standing = standingInSlot(
-          record,
-          { ...store, period: store.visit.period },
-          roundOf(store),
-          job,
-        );
-        return { store, audited: present(job, store, record, standing, known.get(slotId(store.visit.slot))) };
-      },
-    });
-    for await (const { store, audited } of findings) {
+  for await (const part of latestVisits(job, now)) {
+    for (const id of part.share.rejected) rejected.set(id.value, id);
+    for await (const [store, audited] of auditShare(job, part, known, now)) {
       const failure = elsewhere.get(store.id);
-      add(
-        failure && !(audited && GAPS.includes(audited.finding)) ? fromFailure(failure) : audited,
-        store.visit.slot,
-      );
+      const isGap = audited && GAPS.includes(audited.finding);
+      add(failure && !isGap ? fromFailure(failure) : audited, store.visit.slot);
       elsewhere.delete(store.id);
     }
   }
@@ -166,10 +146,7 @@ export async function audit(
 }
 
 /** Each selected store with its latest slot. Those whose time has not come yet last ran in the period before, whose stores may differ. */
-async function* latestVisits(
-  job: DeployedJob,
-  now: number,
-): AsyncGenerator<{ share: FleetShare; visited: Visited[] }> {
+async function* latestVisits(job: DeployedJob, now: number): AsyncGenerator<VisitedShare> {
   let current: Placing | undefined;
   for (const isEarlier of [false, true]) {
     const time = current ? periodAt(current.schedule, now).start - 1 : now;
@@ -189,6 +166,30 @@ async function* latestVisits(
       yield { share, visited };
     }
   }
+}
+
+/** @param known The slots that have started or were missed, by ID. */
+function auditShare(
+  job: DeployedJob,
+  { share, visited }: VisitedShare,
+  known: ReadonlyMap<string, KnownSlot>,
+  now: number,
+): AsyncGenerator<readonly [Visited, AuditedStore | undefined]> {
+  const noteEntry = entryNoter(share, now);
+  const each = share.placing.periods === 'each' || undefined;
+  const roundOf = ({ slot }: Visit): Omit<Round, 'key'> => {
+    const record = known.get(slotId(slot))?.record;
+    return { slot, each, redo: record && roundsOf(job, record).redo };
+  };
+  return lookUpRecords(job, visited, {
+    question: ({ visit }) => questionFor(visit, roundOf(visit)),
+    visit(store, read) {
+      const { visit } = store;
+      const record = noteEntry(read, store) ?? read;
+      const standing = standingInSlot(record, { ...store, period: visit.period }, roundOf(visit), job);
+      return [store, present(job, store, record, standing, known.get(slotId(visit.slot)))] as const;
+    },
+  });
 }
 
 /** Undefined for a store that has succeeded. */

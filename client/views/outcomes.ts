@@ -11,4 +11,4 @@ export const OUTCOMES = [
 ] as const;
 
 /** A run's outcome, or `never-started` for a store that is on the roster and has no run. */
-export type Outcome = (typeof OUTCOMES)[number];
+export type StoreOutcome = (typeof OUTCOMES)[number];

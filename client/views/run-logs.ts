@@ -35,7 +35,6 @@ interface RunLogOptions {
 /** After the first time and up to the second, in epoch milliseconds. */
 type Span = readonly [after: number, until: number];
 
-export const MAX_LINES = 5000;
 /** CloudWatch may answer a filter with empty pages for as long as it is searching. */
 const MAX_PAGES = 20;
 /** The task writes these once the ledger has the outcome, and so a moment after the run's recorded end. */

@@ -91,33 +91,31 @@ async function readChildren(job: DeployedJob, followed: Followed): Promise<Child
   const withMaps = passes.filter(({ mapRunArn }) => mapRunArn);
   const last = withMaps.at(-1);
   if (!last) return undefined;
-  const describe = async (pass: Pass): Promise<DescribeMapRunOutput & { pass: Pass }> => ({
-    ...(await sfn.send(new DescribeMapRunCommand({ mapRunArn: pass.mapRunArn }))),
-    pass,
-  });
+  const describe = ({ mapRunArn }: Pass): Promise<DescribeMapRunOutput> =>
+    sfn.send(new DescribeMapRunCommand({ mapRunArn }));
   // The history does not say whether stores failed in a round's last pass, so its Map Run is asked first.
   const latest = await describe(last);
   const earlier =
     last.end && !latest.executionCounts?.failed
       ? withMaps.findLast(({ round, failedStores }) => round === last.round && failedStores)
       : undefined;
-  const { pass, status, executionCounts: counts } = earlier ? await describe(earlier) : latest;
-  const { mapRunArn, round, number } = pass;
+  const { status, executionCounts: counts } = earlier ? await describe(earlier) : latest;
+  const { mapRunArn, round, number } = earlier ?? last;
   const { total = 0, running = 0, succeeded = 0, failed = 0, timedOut = 0, aborted = 0 } = counts ?? {};
   const statusFilter = failed > 0 ? 'FAILED' : running > 0 ? 'RUNNING' : undefined;
   const { executions } = await sfn.send(
     new ListExecutionsCommand({ mapRunArn, statusFilter, maxResults: 1 }),
   );
   const child = executions?.[0]?.executionArn;
+  const trace = child === undefined ? undefined : await new Trace(sfn, child).read();
+  const sample = trace && { path: trace.path, url: executionUrl(job, child) };
   const children = {
     pass: { round, number },
     total,
     running,
     succeeded,
     failed: failed + timedOut + aborted,
-    sample: child
-      ? { path: (await new Trace(sfn, child).read()).path, url: executionUrl(job, child) }
-      : undefined,
+    sample,
   };
   if (status !== 'RUNNING') followed.settled = { position, children };
   return children;

@@ -1,30 +1,25 @@
 import { isSummarized, type SlotRecord } from '../../ledger/slots/slot-records.ts';
 import { roundsOf } from '../../ledger/slots/slot-standing.ts';
-import { lookUpRecords } from '../../ledger/store/look-up.ts';
-import { questionFor } from '../../ledger/store/next-run.ts';
-import type { StoreRecord } from '../../ledger/store/record.ts';
-import { standingInSlot, type SlotStanding } from '../../ledger/store/standing.ts';
-import type { FailedStore } from '../../tasks/shared/report.ts';
+import type { SlotStanding } from '../../ledger/store/standing.ts';
 import type { RosterStore } from '../../tasks/shared/store-lists.ts';
 import { SECOND } from '../../workflows/schedule/slots.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
-import { toArray } from '../collect.ts';
-import { readReport, readRoster } from '../health/slot-files.ts';
-import { OUTCOMES, type Outcome } from './outcomes.ts';
+import { readReport, readRoster, readStandings } from '../health/slot-roster.ts';
+import { OUTCOMES, type StoreOutcome } from './outcomes.ts';
 import { reportRun, type RunReport } from './run-report.ts';
 
 /** A store on a slot's roster. */
 interface SlotStore extends Partial<Omit<RunReport, 'outcome' | 'result'>> {
   readonly storeId: string;
   readonly label?: string | undefined;
-  readonly outcome: Outcome;
+  readonly outcome: StoreOutcome;
   /** The source gave a value that can be no ID, so there is no history to look up. */
   readonly rejected?: true | undefined;
 }
 
 /** Which of a slot's stores to list. */
 interface StoreFilter {
-  readonly outcome?: Outcome | undefined;
+  readonly outcome?: StoreOutcome | undefined;
   /** Part of the ID or label, in any letter case. */
   readonly search?: string | undefined;
   /** From 1. One past the end gives the last. */
@@ -37,14 +32,14 @@ export interface StorePage {
   readonly total: number;
   /** How many have not been looked up yet. Until that is none, `counts` and a filter by outcome leave them out. */
   readonly unread: number;
-  readonly counts: Record<Outcome, number>;
+  readonly counts: Record<StoreOutcome, number>;
   readonly matching: number;
   readonly page: number;
   readonly pages: number;
   readonly stores: readonly SlotStore[];
 }
 
-const OUTCOME_OF: Record<SlotStanding, Outcome> = {
+const OUTCOME_OF: Record<SlotStanding, StoreOutcome> = {
   succeeded: 'succeeded',
   upToDate: 'succeeded',
   catchingUp: 'succeeded',
@@ -73,8 +68,9 @@ const RECHECK_AFTER = 2 * SECOND;
 
 interface Entry extends RosterStore {
   /** Only the outcome is kept, so that a huge roster fits in memory. The rest is read for the page. */
-  outcome?: Outcome | undefined;
-  readonly rejected?: FailedStore | undefined;
+  outcome?: StoreOutcome | undefined;
+  /** Set if the source gave a value that can be no ID. */
+  readonly rejected?: Pick<SlotStore, 'error'> | undefined;
 }
 
 /**
@@ -86,7 +82,7 @@ export class SlotStores {
   private queue: Entry[] = [];
   private wholeSweepAt = -Infinity;
   private step?: { reading: Promise<unknown>; startedAt: number; quick: boolean; ended: boolean };
-  private rejectedIn: string | undefined;
+  private reportKey: string | undefined;
 
   private constructor(
     private readonly job: DeployedJob,
@@ -107,7 +103,7 @@ export class SlotStores {
     const named = text
       ? this.entries.filter(({ id, label = '' }) => `${id}\n${label}`.toLowerCase().includes(text))
       : this.entries;
-    const having = (kind: Outcome): Entry[] => named.filter((entry) => entry.outcome === kind);
+    const having = (kind: StoreOutcome): Entry[] => named.filter((entry) => entry.outcome === kind);
     const matching = outcome
       ? having(outcome)
       : having('failed').concat(named.filter((entry) => entry.outcome !== 'failed'));
@@ -129,11 +125,11 @@ export class SlotStores {
   private async takeReport(record: SlotRecord): Promise<void> {
     this.record = record;
     const key = record.summary?.reportKey;
-    if (key === this.rejectedIn || !isSummarized(record)) return;
+    if (key === this.reportKey || !isSummarized(record)) return;
     const lines = [...(await readReport(this.job, record))];
     const reported = new Set(lines.flatMap(({ storeId, rejected }) => (rejected ? [] : storeId)));
     const stores = this.entries.filter(({ rejected }) => !rejected);
-    this.rejectedIn = key;
+    this.reportKey = key;
     this.queue = [];
     this.wholeSweepAt = -Infinity;
     this.entries = [
@@ -171,23 +167,27 @@ export class SlotStores {
     return stores;
   }
 
+  /** The entries that were rejected come first in every list. */
   private async lookUp(entries: readonly Entry[], consistent: boolean): Promise<SlotStore[]> {
-    const found = lookUpRecords(this.job, entries, {
-      question: (entry) => (entry.rejected ? undefined : questionFor(entry, roundsOf(this.job, this.record))),
-      trustStale: consistent ? undefined : () => true,
-      visit: (entry, record) => this.describe(entry, record),
-    });
-    return toArray(found);
-  }
-
-  private describe(entry: Entry, record: StoreRecord): SlotStore {
     const { job } = this;
-    const { id: storeId, label, rejected } = entry;
-    if (rejected) return { storeId, outcome: 'failed', error: rejected.error, rejected: true };
-    const { state, run, period, error } = standingInSlot(record, entry, roundsOf(job, this.record), job);
-    const shown = run?.period ?? period;
-    const { result: _result, ...report }: Partial<RunReport> = (shown && reportRun(job, record, shown)) ?? {};
-    entry.outcome = OUTCOME_OF[state === 'catchingUp' && run ? run.status : state];
-    return { ...report, ...(error && { error }), storeId, label, outcome: entry.outcome };
+    const stores = entries.flatMap(({ id: storeId, rejected }): SlotStore | [] =>
+      rejected ? { storeId, outcome: 'failed', error: rejected.error, rejected: true } : [],
+    );
+    const others = entries.filter(({ rejected }) => !rejected);
+    const standings = readStandings(
+      job,
+      others,
+      roundsOf(job, this.record),
+      consistent ? undefined : () => true,
+    );
+    for await (const { store: entry, record, state, run, period, error } of standings) {
+      const shown = run?.period ?? period;
+      const { result: _result, ...report }: Partial<RunReport> =
+        (shown && reportRun(job, record, shown)) ?? {};
+      const outcome = OUTCOME_OF[state === 'catchingUp' && run ? run.status : state];
+      entry.outcome = outcome;
+      stores.push({ ...report, ...(error && { error }), storeId: entry.id, label: entry.label, outcome });
+    }
+    return stores;
   }
 }

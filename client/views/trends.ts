@@ -135,15 +135,14 @@ function periodTrend(
 ): PeriodTrend {
   const all = [...slots.flatMap((known) => presentSummary(known) ?? []), ...byName];
   const unfinished = slots.filter(endedEarly);
+  const tallies = all.map((one) => ({
+    ...one,
+    failed: one.failed + (one.expired ?? 0),
+    steps: one.times?.steps ?? {},
+  }));
   return {
     period,
-    ...figuresOf(
-      all.map(({ succeeded, failed, expired = 0, times }) => ({
-        succeeded,
-        failed: failed + expired,
-        steps: times?.steps ?? {},
-      })),
-    ),
+    ...figuresOf(tallies),
     skipped: sum(all, ({ skipped }) => skipped),
     unfinishedSlots: unfinished.map(({ slot }) => slot.time),
     unjudged: sum(unfinished, ({ slot, record }) =>

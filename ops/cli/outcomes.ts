@@ -64,8 +64,8 @@ export async function watchSlots(
       : total('alreadyDone'),
   };
   const isEmpty = slots.every(isEmptySlot);
-  const apart = setApart(counts);
-  const isUndone = apart > 0 && (wantsEveryStore === true || ranNow(counts) <= 0);
+  const held = storesHeld(counts);
+  const isUndone = held > 0 && (wantsEveryStore === true || ranNow(counts) <= 0);
   terminal.result({ job: job.name, ...extra, ...counts, slots, ...after.result }, () => [
     ...(count > 1
       ? [`${counted(count, 'slot')}, ${red > 0 ? `${red} red` : 'all green'}: ${tally(counts)}.`]
@@ -76,7 +76,7 @@ export async function watchSlots(
     ...(isUndone
       ? [terminal.paint('yellow', 'The work is not done, since stores are paused or need action.')]
       : []),
-    ...(apart > 0 ? [onHoldAdvice(session, job.name)] : []),
+    ...(held > 0 ? [onHoldAdvice(session, job.name)] : []),
     ...(slots.some(({ error }) => error && error.name !== 'JobHalted') ? nextSteps(session, job.name) : []),
     ...(slots.some(({ failures }) => failures?.includes('RunExpired'))
       ? [expiredAdvice(session, job.name)]
@@ -186,7 +186,7 @@ type Counted = keyof typeof COUNT_WORDS;
 const COUNTED = Object.keys(COUNT_WORDS) as Counted[];
 
 /** How many stores did not finish because they are paused or need action. */
-export function setApart({ paused = 0, needsAction = 0 }: Partial<Outcome>): number {
+export function storesHeld({ paused = 0, needsAction = 0 }: Partial<Outcome>): number {
   return paused + needsAction;
 }
 

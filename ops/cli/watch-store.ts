@@ -5,7 +5,7 @@ import type { RunProgress } from '../../workflows/job/job.ts';
 import { SECOND } from '../../workflows/schedule/slots.ts';
 import { progressWords } from '../sentences.ts';
 import type { LogView } from './logs.ts';
-import { outcomeLines, setApart, watchAftermath } from './outcomes.ts';
+import { outcomeLines, storesHeld, watchAftermath } from './outcomes.ts';
 import type { Session } from './session.ts';
 import type { Terminal } from './terminal.ts';
 import { harmless, quoted } from './text.ts';
@@ -33,8 +33,8 @@ export async function watchStore(
   await polling;
   terminal.endProgress();
 
-  const isApart = setApart(outcome) > 0;
-  const cause = isApart ? (await storeHistory(job, outcome.storeId ?? storeId)).cause : undefined;
+  const isHeld = storesHeld(outcome) > 0;
+  const cause = isHeld ? (await storeHistory(job, outcome.storeId ?? storeId)).cause : undefined;
   const after = await watchAftermath(session, job, [outcome], startedAt);
   const resume = session.command(`resume ${job.name} --store ${quoted(outcome.storeId ?? storeId)}`);
   terminal.result({ job: job.name, ...extra, ...outcome, ...(cause && { cause }), ...after.result }, () => [
@@ -44,7 +44,7 @@ export async function watchStore(
     ...(outcome.succeeded && outcome.alreadyDone ? ['Add --force to run it again.'] : []),
     ...after.lines,
   ]);
-  return outcome.state === 'green' && !isApart && after.allWell;
+  return outcome.state === 'green' && !isHeld && after.allWell;
 }
 
 async function pollProgress(

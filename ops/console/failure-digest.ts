@@ -34,13 +34,10 @@ const MS_PER_RECORD = 1;
 
 /** How long, in milliseconds, one list of this job's failures should serve. */
 export function failuresFreshFor({ periods, pausedStores, storesNeedingAction }: JobStatus): number {
-  const doubtful = periods.flatMap(({ slots }) => slots).filter(({ state }) => state === 'red');
+  const red = periods.flatMap(({ slots }) => slots).filter(({ state }) => state === 'red');
   return (
     MS_PER_RECORD *
-    doubtful.reduce(
-      (sum, { failed, stores }) => sum + (failed ?? stores ?? 0),
-      pausedStores + storesNeedingAction,
-    )
+    red.reduce((sum, { failed, stores }) => sum + (failed ?? stores ?? 0), pausedStores + storesNeedingAction)
   );
 }
 

@@ -1,8 +1,5 @@
 import type { JobState } from '../../ledger/job/job-state.ts';
-import { forgottenBefore } from '../../ledger/job/retention.ts';
-import { missedSlots } from '../../ledger/slots/missed-slots.ts';
 import { isSummarized, readSlotRecords } from '../../ledger/slots/slot-records.ts';
-import { startGrace } from '../../ledger/slots/slot-standing.ts';
 import { storeExecutions, type StoreExecution } from '../../ledger/slots/store-executions.ts';
 import type { Failure } from '../../ledger/store/failures.ts';
 import { withParkedRuns } from '../../ledger/store/history.ts';
@@ -10,14 +7,14 @@ import { storesNamed } from '../../ledger/store/labels.ts';
 import { readRecord } from '../../ledger/store/read-record.ts';
 import type { StoreRecord } from '../../ledger/store/record.ts';
 import { isFinished, needsAction, type ErrorInfo } from '../../ledger/store/run.ts';
-import { isPaused } from '../../ledger/store/store-pause.ts';
 import { isDone, standingInSlot, type Reach } from '../../ledger/store/standing.ts';
+import { isPaused } from '../../ledger/store/store-pause.ts';
 import type { Ledger } from '../../ledger/table/table.ts';
 import { latestVisit, type Placing } from '../../workflows/schedule/placement.ts';
 import { periodOf, slotStart, type Slot } from '../../workflows/schedule/slots.ts';
-
 import { readStores } from '../shared/store-lists.ts';
-import { howEnded, readSlotState, type StartedSlot, type StatusServices } from './executions.ts';
+import { howEnded, type StatusServices } from './executions.ts';
+import { missedIn, readSlotState, type StartedSlot } from './slots.ts';
 
 /** Each costs a read of its slot's period, and the latest few tell the story. */
 const MAX_MISSED = 7;
@@ -69,11 +66,8 @@ async function findSlot(services: StatusServices, slot: Slot, state: JobState): 
   const starting = records.filter((record) => record.slot.time === slot.time);
   const record = starting.find((one) => one.slot.buckets === slot.buckets) ?? starting[0];
   if (record) return readSlotState(services, record);
-  const isDue =
-    end.getTime() > forgottenBefore(services, state) &&
-    slotStart(slot) < services.clock.now() - startGrace(services);
-  const isMissed = isDue && missedSlots([slot], records, state.firstSlot ?? Infinity).length > 0;
-  return isMissed ? { state: 'missed' } : {};
+  const span = { from: slotStart(slot), to: slotStart(slot) + 1 };
+  return missedIn(services, [span], records, state).length > 0 ? { state: 'missed' } : {};
 }
 
 /** @param isKnown Whether the store has run before. Of a slot with no roster, nothing else says that it was due there. */
@@ -93,7 +87,7 @@ async function whyNotReached(
   return undefined;
 }
 
-/** The stores that the marker's execution was to run and has not, if it has ended. */
+/** The stores that an execution was given by name and has not run, if it has ended. */
 export async function failuresOfMarker(services: StatusServices, marker: StoreExecution): Promise<Failure[]> {
   const { executionArn, slot, period, redo, onDemand, startedAt } = marker;
   if (onDemand) return [];

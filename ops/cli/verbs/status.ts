@@ -61,10 +61,10 @@ function verdictLine({ terminal }: Session, status: Omit<JobStatus, 'periods'>):
   const { health, leadingError } = status;
   const style =
     health === 'healthy' ? 'green' : health === 'failing' || health === 'halted' ? 'red' : 'yellow';
-  const apart = onHoldSentence(status.pausedStores, status.storesNeedingAction);
+  const held = onHoldSentence(status.pausedStores, status.storesNeedingAction);
   return (
     terminal.paint(style, jobSentence(status)) +
-    (apart ? `${health === 'halted' ? '' : '.'} ${terminal.paint('yellow', apart)}` : '') +
+    (held ? `${health === 'halted' ? '' : '.'} ${terminal.paint('yellow', held)}` : '') +
     (leadingError ? `  ${errorLabel(leadingError, 160)}` : '')
   );
 }

@@ -1,6 +1,6 @@
-import { backfill, estimateStores, slotsInRange } from '../../../client/actions/backfill.ts';
+import { actingOn } from '../../../client/actions/action-record.ts';
+import { backfill, estimateStores, neverRanInRange } from '../../../client/actions/backfill.ts';
 import { pause, refuseIfPaused, resume } from '../../../client/actions/pause.ts';
-import { actingOn } from '../../../client/actions/record.ts';
 import { findRedSlots, redriveAndWait } from '../../../client/actions/redrive.ts';
 import { runNow } from '../../../client/actions/request-run.ts';
 import { planRerun, rerun } from '../../../client/actions/rerun.ts';
@@ -10,7 +10,6 @@ import { skipPeriod } from '../../../client/actions/skip.ts';
 import { pauseStore, resumeStore, resync } from '../../../client/actions/steer.ts';
 import { findActivity, stop } from '../../../client/actions/stop.ts';
 import type { DeployedJob } from '../../../client/aws/deployed-job.ts';
-import { neverRanIn } from '../../../client/health/slot-states.ts';
 import type { Slot } from '../../../workflows/schedule/slots.ts';
 import { parseTimeRange } from '../../../workflows/schedule/time.ts';
 import type { Work } from '../activities.ts';
@@ -178,9 +177,6 @@ function longAction(verb: string, plan: JobAnswer<Work>, command = verb): DataRo
   });
 }
 
-/** The slots of the range that were missed or passed over. */
-async function slotsToBackfill(job: DeployedJob, fields: Fields): Promise<Slot[]> {
-  const [from = 0, to = Infinity] = [fields.time('from'), fields.time('to')];
-  const [first] = await slotsInRange(job, from, from);
-  return neverRanIn(job, { from: Date.parse(first!.time), to: Math.min(to, job.clock.now()) + 1 });
+function slotsToBackfill(job: DeployedJob, fields: Fields): Promise<Slot[]> {
+  return neverRanInRange(job, fields.time('from') ?? 0, fields.time('to') ?? Infinity);
 }

@@ -1,7 +1,7 @@
 import type { DeployedJob } from '../../../client/aws/deployed-job.ts';
 import { UsageError } from '../../../client/errors.ts';
 import { findSlot, type FoundSlot } from '../../../client/health/slot-states.ts';
-import { OUTCOMES, type Outcome } from '../../../client/views/outcomes.ts';
+import { OUTCOMES, type StoreOutcome } from '../../../client/views/outcomes.ts';
 import { SlotStores, type StorePage } from '../../../client/views/slot-stores.ts';
 import { SECOND } from '../../../workflows/schedule/slots.ts';
 import { parseTime } from '../../../workflows/schedule/time.ts';
@@ -50,7 +50,7 @@ async function listStores(job: DeployedJob, call: Call): Promise<StorePage> {
   }
 }
 
-function outcomeOf(text: string | undefined): Outcome | undefined {
+function outcomeOf(text: string | undefined): StoreOutcome | undefined {
   const outcome = OUTCOMES.find((known) => known === text?.toLowerCase());
   if (text === undefined || outcome) return outcome;
   throw new UsageError(`outcome is ${JSON.stringify(text)}. Use one of ${OUTCOMES.join(', ')}.`);

@@ -1,6 +1,6 @@
 import pMap from 'p-map';
 import { storeHistory, type StoreState } from '../../../client/views/history.ts';
-import { MAX_LINES, readRunLog } from '../../../client/views/run-logs.ts';
+import { readRunLog } from '../../../client/views/run-logs.ts';
 import { byName, type FoundStore } from '../../../client/views/search.ts';
 import { storeDetail } from '../../../client/views/store-detail.ts';
 import { SECOND } from '../../../workflows/schedule/slots.ts';
@@ -21,6 +21,7 @@ export interface SearchResult {
 }
 
 const PAGE_SIZE = 25;
+const MAX_LOG_LINES = 5000;
 
 export const STORE_ROUTES: readonly DataRoute[] = [
   { method: 'GET', path: '/api/search', needs: 'read', answer: search },
@@ -31,7 +32,7 @@ export const STORE_ROUTES: readonly DataRoute[] = [
   jobRoute('GET', '/log', 'operate', (job, { fields }) =>
     readRunLog(job, fields.required('id'), fields.required('period'), fields.time('at') ?? job.clock.now(), {
       onDemand: fields.text('onDemand') === 'true',
-      last: fields.count('last', MAX_LINES),
+      last: fields.count('last', MAX_LOG_LINES),
     }),
   ),
 ];

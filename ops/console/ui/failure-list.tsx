@@ -11,7 +11,7 @@ import { ActionButton } from './confirm.tsx';
 import { JobLink } from './job-link.tsx';
 import { AwsLink, ErrorText, Folded, Loaded } from './parts.tsx';
 import { useRead, useSession } from './server-calls.ts';
-import { StoresOnHold } from './stores-apart.tsx';
+import { StoresOnHold } from './stores-on-hold.tsx';
 import { Trial, Requests, Verdict } from './verdict.tsx';
 import { count, figure, minuteOf } from './words.ts';
 

@@ -2,7 +2,7 @@ import { ListFilter } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Link, useLocation } from 'wouter';
 import type { Slot } from '../../../workflows/schedule/slots.ts';
-import { OUTCOMES, type Outcome } from '../../../client/views/outcomes.ts';
+import { OUTCOMES, type StoreOutcome } from '../../../client/views/outcomes.ts';
 import type { StorePage } from '../../../client/views/slot-stores.ts';
 import type { SlotStatus } from '../../../client/views/status.ts';
 import { pageNumber, slotPath, storePath, useParameters, withQuery } from './addresses.ts';
@@ -16,7 +16,7 @@ import { duration, figure } from './words.ts';
 const WHILE_UNREAD = 500;
 
 /** Most jobs never have these, so their filters show only when they would find something. */
-const RARE = new Set<Outcome>(['expired', 'needs-action', 'paused']);
+const RARE = new Set<StoreOutcome>(['expired', 'needs-action', 'paused']);
 
 /** A slot's stores, a page at a time. The filter and the page are in the address. */
 export function StoreList({ job, slot, status }: { job: string; slot: Slot; status: SlotStatus }): ReactNode {
@@ -78,7 +78,7 @@ function Filters(props: {
   status: SlotStatus;
   isFiltered: boolean;
   chosen: string | undefined;
-  choose: (outcome: Outcome | undefined) => void;
+  choose: (outcome: StoreOutcome | undefined) => void;
 }): ReactNode {
   const { list, status, isFiltered, chosen, choose } = props;
   // Until every store has been looked up, the slot's summary knows the totals better.

@@ -1,0 +1,43 @@
+import type { SlotRecord } from '../../ledger/slots/slot-records.ts';
+import { lookUpRecords } from '../../ledger/store/look-up.ts';
+import { questionFor } from '../../ledger/store/next-run.ts';
+import type { StoreRecord } from '../../ledger/store/record.ts';
+import type { Round } from '../../ledger/store/round.ts';
+import { standingInSlot, type StoreInSlot } from '../../ledger/store/standing.ts';
+import { readLines } from '../../tasks/shared/files.ts';
+import type { FailedStore } from '../../tasks/shared/report.ts';
+import { readStores, type RosterStore } from '../../tasks/shared/store-lists.ts';
+import type { DeployedJob } from '../aws/deployed-job.ts';
+
+/** The stores that were selected. There are none before Select bucket has run. */
+export async function readRoster(
+  { files }: DeployedJob,
+  { rosterKey }: Pick<SlotRecord, 'rosterKey'>,
+): Promise<Iterable<RosterStore>> {
+  return rosterKey ? readStores(files, rosterKey) : [];
+}
+
+/** The stores that failed in the slot's last round that reached its end. */
+export async function readReport(
+  { files }: DeployedJob,
+  { summary }: SlotRecord,
+): Promise<Iterable<FailedStore>> {
+  return summary?.reportKey ? readLines(files, summary.reportKey) : [];
+}
+
+/**
+ * How each of the stores stands in the round, by its own record.
+ * @param trustStale Whether an eventually consistent read is good enough for this answer. By default none is.
+ */
+export function readStandings<Store extends RosterStore>(
+  job: DeployedJob,
+  stores: Iterable<Store>,
+  round: Omit<Round, 'key'>,
+  trustStale?: (standing: StoreInSlot) => boolean,
+): AsyncGenerator<StoreInSlot & { store: Store; record: StoreRecord }> {
+  return lookUpRecords(job, stores, {
+    question: (store) => questionFor(store, round),
+    trustStale: trustStale && ((store, record) => trustStale(standingInSlot(record, store, round, job))),
+    visit: (store, record) => ({ ...standingInSlot(record, store, round, job), store, record }),
+  });
+}
