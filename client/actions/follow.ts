@@ -125,11 +125,10 @@ async function countsOf(
   const progress = state as Progress;
   if (!error) return { ...tallyOf(progress), failed: 0 };
   if (progress.storeId !== undefined) return countNamed(job, progress);
-  const record = await readSlotRecord(job, progress.slot);
-  const summary = record?.summary;
+  const { summary } = (await readSlotRecord(job, progress.slot)) ?? {};
   // A later execution may have taken the slot's record, and then only the error tells of this one.
   if (summary?.executionArn !== executionArn || summary.redriveCount !== redriveCount) return undefined;
-  const report = await readReport(job, record!);
+  const report = await readReport(job, summary);
   return { ...tallyOf(summary), failed: summary.failed, failures: listFailures(report, summary.failed) };
 }
 

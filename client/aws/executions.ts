@@ -7,9 +7,8 @@ import {
 } from '@aws-sdk/client-sfn';
 import { isOnDemand } from '../../ledger/kinds/requested.ts';
 import type { RoundRef } from '../../ledger/slots/slot-records.ts';
-import { isUnfinished, type Run } from '../../ledger/store/run.ts';
+import { isUnfinished, type ErrorInfo, type Run } from '../../ledger/store/run.ts';
 import { readExecutionInput, type ExecutionInput, type Request } from '../../tasks/open/execution-input.ts';
-import type { ErrorInfo } from '../../tasks/shared/error-info.ts';
 import { sfnExecutions } from '../../tasks/shared/executions.ts';
 import { executionError } from '../../tasks/status/executions.ts';
 import { childArn, executionArnOf } from '../../workflows/job/settings.ts';

@@ -79,7 +79,7 @@ export async function checkSlot(
 
 /** The stores of the slot's report that have not finished since. */
 async function stillFailed(job: DeployedJob, slot: SlotRecord, known: Confirmed): Promise<SlotCheck> {
-  const reported = Array.from(await readReport(job, slot), (line) => ({
+  const reported = Array.from(await readReport(job, slot.summary), (line) => ({
     id: line.storeId,
     failure: failureInReport(slot, line),
   }));

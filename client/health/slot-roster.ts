@@ -17,10 +17,10 @@ export async function readRoster(
   return rosterKey ? readStores(files, rosterKey) : [];
 }
 
-/** The stores that failed in the slot's last round that reached its end. */
+/** The stores that failed in the round that wrote this summary. */
 export async function readReport(
   { files }: DeployedJob,
-  { summary }: SlotRecord,
+  summary: SlotRecord['summary'],
 ): Promise<Iterable<FailedStore>> {
   return summary?.reportKey ? readLines(files, summary.reportKey) : [];
 }

@@ -4,14 +4,15 @@ import { readJobState, type JobState } from '../../ledger/job/job-state.ts';
 import { forgottenBefore } from '../../ledger/job/retention.ts';
 import { readCompletePeriods } from '../../ledger/slots/complete-periods.ts';
 import { isSummarized, readSlotRecords, type SlotRecord } from '../../ledger/slots/slot-records.ts';
-import { endedState, slotStanding, type RecordedSlotState } from '../../ledger/slots/slot-standing.ts';
+import { endedState, slotStanding } from '../../ledger/slots/slot-standing.ts';
 import { missedIn, readSlotState, type StartedSlot } from '../../tasks/status/slots.ts';
+import { executionName } from '../../workflows/job/settings.ts';
 import { periodOf, slotAt, slotsBetween, slotStart, type Slot } from '../../workflows/schedule/slots.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { listExecutions } from '../aws/executions.ts';
 
 /** How a slot stands. `mended` ended red, and all of its stores have finished since: only `readTrouble` can tell that. */
-export type SlotState = RecordedSlotState | 'mended' | 'missed';
+export type SlotState = StartedSlot['state'] | 'mended' | 'missed';
 
 /** A slot that has started, or should have. */
 export interface KnownSlot extends Partial<Omit<StartedSlot, 'state'>> {
@@ -154,7 +155,7 @@ export function gapsOf({ name, settings }: DeployedJob, slots: readonly FoundSlo
 /** Whether an operator started the slot's running round, after the slot's own time or as one of a range. */
 export function isBackfilling({ state, record, recovering }: KnownSlot): boolean {
   if (state !== 'running' || record?.redriveCount !== 0) return false;
-  const name = record.executionArn.split(':').at(-1)!;
+  const name = executionName(record.executionArn);
   return name.startsWith('backfill-') || (name.startsWith('run-') && recovering === true);
 }
 

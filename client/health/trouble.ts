@@ -2,7 +2,6 @@ import pMap from 'p-map';
 import type { JobState } from '../../ledger/job/job-state.ts';
 import { readTooManyNeedingAction } from '../../ledger/slots/action-share.ts';
 import { slotId } from '../../ledger/slots/slot-records.ts';
-import { storeExecutions } from '../../ledger/slots/store-executions.ts';
 import { storesNeedingAttention, storesOnHold } from '../../ledger/store/attention.ts';
 import { whyOnHold, type Failure, type StoreOnHold } from '../../ledger/store/failures.ts';
 import { withParkedRuns } from '../../ledger/store/history.ts';
@@ -15,7 +14,7 @@ import {
 import type { RequestedRecord } from '../../ledger/store/request-changes.ts';
 import { awaitsLeader, isUnfinished } from '../../ledger/store/run.ts';
 import { overdueRequest } from '../../ledger/store/standing.ts';
-import { failuresOfMarker } from '../../tasks/status/reach.ts';
+import { notReachedByName } from '../../tasks/status/reach.ts';
 import { DAY, slotStart } from '../../workflows/schedule/slots.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { groupBy } from '../collect.ts';
@@ -108,12 +107,12 @@ function indexedStores(job: DeployedJob, since: number, limit: number | undefine
 async function examine(
   job: DeployedJob,
   { slots, ids, overdue }: { slots: KnownSlot[]; ids: string[]; overdue: Failure[] },
-  span: Span,
+  { from, to }: Span,
   limit = Infinity,
 ): Promise<Findings> {
   const [{ found, waiting, onHold }, notReached] = await Promise.all([
-    readIndexed(job, ids, span),
-    notReachedByName(job, span),
+    readIndexed(job, ids, from),
+    notReachedByName(job, ({ slot }) => slotStart(slot) >= from && slotStart(slot) < to),
   ]);
   const unread = slots.filter(mayHideFailures).reverse();
   let budget = limit;
@@ -158,7 +157,7 @@ type Waiting = Pick<Failure, 'storeId' | 'slot'>;
 async function readIndexed(
   job: DeployedJob,
   ids: readonly string[],
-  { from }: Span,
+  from: number,
 ): Promise<{ found: Map<string, Failure>; waiting: Waiting[]; onHold: StoreOnHold[] }> {
   const onHold: StoreOnHold[] = [];
   const found = new Map<string, Failure>();
@@ -182,13 +181,6 @@ async function readIndexed(
     }
   }
   return { found, waiting, onHold };
-}
-
-/** The stores that were asked for by name, and whose executions ended before they ran. */
-async function notReachedByName(job: DeployedJob, { from, to }: Span): Promise<Failure[]> {
-  const markers = await storeExecutions.all(job);
-  const within = markers.filter(({ slot }) => slotStart(slot) >= from && slotStart(slot) < to);
-  return (await pMap(within, (marker) => failuresOfMarker(job, marker), { concurrency: 10 })).flat();
 }
 
 /** @param failed How many failed runs name this slot as theirs, however they were started. */

@@ -126,7 +126,7 @@ export class SlotStores {
     this.record = record;
     const key = record.summary?.reportKey;
     if (key === this.reportKey || !isSummarized(record)) return;
-    const lines = [...(await readReport(this.job, record))];
+    const lines = [...(await readReport(this.job, record.summary))];
     const reported = new Set(lines.flatMap(({ storeId, rejected }) => (rejected ? [] : storeId)));
     const stores = this.entries.filter(({ rejected }) => !rejected);
     this.reportKey = key;

@@ -1,5 +1,5 @@
 import { isSummarized } from '../../ledger/slots/slot-records.ts';
-import type { ErrorInfo } from '../../tasks/shared/error-info.ts';
+import type { ErrorInfo } from '../../ledger/store/run.ts';
 import { describeSchedule, jobSchedule } from '../../workflows/schedule/schedule.ts';
 import {
   formatTime,

@@ -1,7 +1,7 @@
 import { failedStores, limitsOf } from '../../ledger/job/trial.ts';
 import { isRequestOverdue } from '../../ledger/kinds/requested.ts';
 import { REQUEST_OVERDUE } from '../../ledger/store/standing.ts';
-import type { ErrorInfo } from '../../tasks/shared/error-info.ts';
+import type { ErrorInfo } from '../../ledger/store/run.ts';
 import { FALLING_BEHIND } from '../../workflows/job/settings.ts';
 import { formatTime, slotLength, slotStart } from '../../workflows/schedule/slots.ts';
 import { noticeOfHalt, type HaltNotice } from '../actions/pause.ts';

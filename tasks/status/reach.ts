@@ -1,3 +1,4 @@
+import pMap from 'p-map';
 import type { JobState } from '../../ledger/job/job-state.ts';
 import { isSummarized, readSlotRecords } from '../../ledger/slots/slot-records.ts';
 import { storeExecutions, type StoreExecution } from '../../ledger/slots/store-executions.ts';
@@ -32,13 +33,9 @@ export async function readReach(
   state: JobState,
 ): Promise<Reach> {
   const { storeId: id, schedule, runs } = record;
-  const markers = (await storeExecutions.all(services)).filter(({ storeId, otherIds = [] }) =>
-    [storeId, ...otherIds].includes(id),
-  );
-
-  const marked = await Promise.all(markers.map((marker) => failuresOfMarker(services, marker)));
-  const failures = marked.flat().filter(({ storeId }) => storeId === id);
-
+  const namesStore = ({ storeId, otherIds = [] }: StoreExecution): boolean =>
+    [storeId, ...otherIds].includes(id);
+  const failures = (await notReachedByName(services, namesStore)).filter(({ storeId }) => storeId === id);
   const missed: Reach['missed'][number][] = [];
   const each = placing.periods === 'each' || undefined;
   for (let time = services.clock.now(); missed.length < (each ? 1 : MAX_MISSED);) {
@@ -87,8 +84,16 @@ async function whyNotReached(
   return undefined;
 }
 
-/** The stores that an execution was given by name and has not run, if it has ended. */
-export async function failuresOfMarker(services: StatusServices, marker: StoreExecution): Promise<Failure[]> {
+/** The stores that were asked for by name, and whose executions ended before they ran. */
+export async function notReachedByName(
+  services: StatusServices,
+  isWanted: (marker: StoreExecution) => boolean,
+): Promise<Failure[]> {
+  const markers = (await storeExecutions.all(services)).filter(isWanted);
+  return (await pMap(markers, (marker) => failuresOfMarker(services, marker), { concurrency: 10 })).flat();
+}
+
+async function failuresOfMarker(services: StatusServices, marker: StoreExecution): Promise<Failure[]> {
   const { executionArn, slot, period, redo, onDemand, startedAt } = marker;
   if (onDemand) return [];
   const ending = await howEnded(services, executionArn, startedAt);
