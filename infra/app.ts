@@ -36,6 +36,7 @@ new StoreJob(stack, 'SummarizeCatalog', {
   after: sync,
   group,
   storesPerTask: 50,
+  ...load,
   secrets: { DATABASE_URL },
 });
 

@@ -1,5 +1,6 @@
 import { connect } from 'daywheel/client';
 import { DateTime } from 'luxon';
+import pMap from 'p-map';
 import { FIRST_PERIOD } from '../billing/terms.ts';
 import { DEMO_ACCOUNTS } from './accounts.ts';
 import { DECLINED_ACCOUNT } from './payment-server.ts';
@@ -36,7 +37,8 @@ export function billAccounts({ cwd: local }: Demo): Promise<string[]> {
     });
     return (await Promise.all(lines)).flat();
   };
-  return Promise.all(paying.map(({ id }) => bill(id))).then((lines) => lines.flat());
+  // Accounts that ran side by side would each start Lambdas of their own, which takes longer than billing them.
+  return pMap(paying, ({ id }) => bill(id), { concurrency: 1 }).then((lines) => lines.flat());
 }
 
 /** Gives the console an account that is stuck, and one morning's digests that came too late. */

@@ -104,8 +104,10 @@ async function showOtherJobs(
   returning: readonly StandInShop[],
   options: TourOptions,
 ): Promise<number> {
-  const approvals = await approveFirstBills(demo);
-  const [visits, bills] = await Promise.all([visitWebApp(demo, returning), billAccounts(demo)]);
+  const [visits, { approvals, bills }] = await Promise.all([
+    visitWebApp(demo, returning),
+    approveFirstBills(demo).then(async (lines) => ({ approvals: lines, bills: await billAccounts(demo) })),
+  ]);
   console.log(`\n${visits.join('\n')}`);
   console.log(
     `\nNothing else has billed these accounts, so approving their past days:\n${approvals.join('\n')}`,

@@ -110,6 +110,9 @@ process.on('disconnect', () => process.exit());
 
 loadHandler().then(
   (handler) => {
+    // V8 optimizes WebAssembly, such as Prisma's, on its first use, which costs each of many short-lived processes
+    // half a second of the cores that they share. With this budget it does so only for code that keeps running.
+    setFlagsFromString('--wasm-tiering-budget=200000000');
     process.on('message', (invocation: Invocation) => void invoke(handler, invocation));
     send({ initMs: performance.now() });
   },
