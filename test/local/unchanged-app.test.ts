@@ -190,6 +190,19 @@ describe('a command beside a running host', () => {
     expect((await command()).synthesized).toBe(true);
   });
 
+  it.each([
+    ['does not synthesize if tsc only checks types', { noEmit: true }, false],
+    ['synthesizes if tsc compiles files that the app may load', { rootDir: 'jobs', outDir: 'built' }, true],
+  ])('%s', async (_, options, synthesized) => {
+    const { command } = await hosted(undefined, {
+      'cdk.json': JSON.stringify({
+        app: `${join(__dirname, '../../node_modules/.bin/tsc')} && node app.mjs`,
+      }),
+      'tsconfig.json': JSON.stringify({ compilerOptions: { ...options, lib: ['es5'] }, include: ['jobs'] }),
+    });
+    expect(await command()).toMatchObject({ synthesized });
+  });
+
   it('runs the new stack when the app asks a server', async () => {
     let answer = 'hello';
     const server = createServer((_, response) => response.end(answer)).listen(0, '127.0.0.1');

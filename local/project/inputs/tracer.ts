@@ -6,9 +6,9 @@ import childProcess from 'node:child_process';
 import fs from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
 import net from 'node:net';
-import { basename, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { runsOnlyNode } from './commands.ts';
+import { isAccountedFor } from './commands.ts';
 import { stampOf, type Aspect, type Stamped } from './stamps.ts';
 
 /** `untraceable` means that the app asked something that may answer otherwise next time, such as git or a server. */
@@ -64,13 +64,8 @@ function listen(owners: object[], names: string[], listener: (...args: unknown[]
   }
 }
 
-/** esbuild is not traced, but the construct lists the files that it bundles. */
 function noteProgram(program: unknown, args: unknown): void {
-  const name = basename(String(program), '.exe');
-  const words = Array.isArray(args) ? args.map(String) : [];
-  const line = /^(sh|bash)$/.test(name) && words[0] === '-c' ? words[1]! : String(program);
-  const isEsbuildService = name === 'esbuild' && words[0]?.startsWith('--service');
-  if (program !== process.execPath && !isEsbuildService && !runsOnlyNode(line)) giveUp();
+  if (!isAccountedFor(String(program), Array.isArray(args) ? args.map(String) : [])) giveUp();
 }
 
 listen([fs, fs.promises], FILE_READERS, (path) => note('file', path));
@@ -79,7 +74,10 @@ listen([fs, fs.promises], ['readdir', 'opendir'], (path, options) =>
 );
 listen([fs, fs.promises], ['cp', 'glob'], giveUp);
 listen([childProcess], ['spawn', 'exec', 'execFile'], noteProgram);
-listen([process], ['execve', 'dlopen'], giveUp);
+listen([process], ['execve'], (program, args) =>
+  noteProgram(program, (args as string[] | undefined)?.slice(1)),
+);
+listen([process], ['dlopen'], giveUp);
 listen([process], ['loadEnvFile'], (path) => note('file', path ?? '.env'));
 // tsx talks to its parent through a socket that has a path and no port.
 listen([net.Socket.prototype], ['connect'], (options) => {
