@@ -1,5 +1,8 @@
+const { availableParallelism } = require('node:os');
+
 /** @type {import('jest').Config} */
 module.exports = {
+  rootDir: __dirname,
   roots: ['<rootDir>/test'],
   testMatch: ['**/*.test.ts'],
   transform: {
@@ -19,4 +22,8 @@ module.exports = {
   },
   globalSetup: '<rootDir>/test/support/offline.ts',
   testTimeout: 120_000,
+  // Many tests start processes of their own. On two cores Jest's default would be one worker.
+  maxWorkers: Math.max(2, Math.floor(availableParallelism() / 2)),
+  // Reading a global is slow in Jest's sandbox, and the simulation reads these all the time.
+  sandboxInjectedGlobals: ['Array', 'JSON', 'Math', 'Number', 'Object', 'String'],
 };

@@ -1,6 +1,6 @@
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { createInterface } from 'node:readline';
@@ -29,11 +29,17 @@ export async function sh(cwd, command, ...args) {
 
 afterAll(() => rmSync(scratch, { recursive: true, force: true }));
 
-/** Packs the working tree, which builds it first. */
+/** Packs the working tree. Packing builds it first, which empties `dist` while other tests use it, so this packs a copy. */
 export async function pack() {
+  const copy = join(scratch, 'daywheel');
+  const leftOut = ['node_modules', 'dist', 'cdk.out', '.git', '.daywheel'].map((name) => join(root, name));
+  cpSync(root, copy, { recursive: true, filter: (path) => !leftOut.includes(path) });
+  symlinkSync(join(root, 'node_modules'), join(copy, 'node_modules'));
   const [{ filename, files }] = JSON.parse(
-    await sh(root, 'npm', 'pack', '--json', '--pack-destination', scratch),
+    await sh(copy, 'npm', 'pack', '--json', '--pack-destination', scratch),
   );
+  // An app must not find the copy, or the packages that it links to.
+  rmSync(copy, { recursive: true });
   return { tarball: join(scratch, filename), packed: files.map(({ path }) => path) };
 }
 

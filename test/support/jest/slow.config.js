@@ -1,0 +1,9 @@
+const base = require('../../../jest.config.js');
+const slowSuites = require('./slow-suites.js');
+
+module.exports = {
+  ...base,
+  globalSetup: require.resolve('./setup.ts'),
+  testMatch: slowSuites.map((file) => `**/${file}`),
+  testSequencer: require.resolve('./slowest-first.js'),
+};
