@@ -1,5 +1,5 @@
 import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
-import { FOLDERS } from '../tasks/shared/folders.ts';
+import { FOLDERS } from '../tasks/shared/files.ts';
 import { eraseFunctionName, frontFunctionName } from '../workflows/job/requests.ts';
 import type { JobParts } from './grants.ts';
 import {

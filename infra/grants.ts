@@ -1,13 +1,13 @@
 import { Policy, type PolicyStatement, type Role } from 'aws-cdk-lib/aws-iam';
 import type { ISecret } from 'aws-cdk-lib/aws-secretsmanager';
-import { FOLDERS } from '../tasks/shared/folders.ts';
+import { FOLDERS } from '../tasks/shared/files.ts';
 import type { Settings } from '../workflows/job/settings.ts';
 import { RESULTS_PREFIX } from '../workflows/machines/state-machine.ts';
 import type { Functions } from './functions.ts';
 import { acknowledge } from './nag.ts';
 import type { StoreJobProps } from './props.ts';
 import { hasRateLimit } from './rate-limit-props.ts';
-import { allow, allowFiles, allowItems, statesArns, type StatesArns, allowIndex } from './statements.ts';
+import { allow, allowFiles, allowIndex, allowItems, statesArns, type StatesArns } from './statements.ts';
 import type { Storage } from './storage.ts';
 import { secretOf } from './variables.ts';
 

@@ -3,8 +3,7 @@ import { Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { DefinitionBody, StateGraph, StateMachine, type IChainable } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
 import { HOOKS_SUFFIX, stateMachineName } from '../workflows/job/settings.ts';
-import { hooksWorkflow } from '../workflows/machines/side-machines.ts';
-import { slotWorkflow } from '../workflows/machines/state-machine.ts';
+import { hooksWorkflow, slotWorkflow } from '../workflows/machines/state-machine.ts';
 import { grantStateMachine, type JobParts } from './grants.ts';
 import { acknowledge } from './nag.ts';
 

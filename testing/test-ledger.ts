@@ -3,19 +3,19 @@ import type { LogLevel } from '@aws-lambda-powertools/logger/types';
 import { isOwed, owedPeriods } from '../ledger/kinds/owed.ts';
 import { readHistory } from '../ledger/store/history.ts';
 import { MAX_PERIODS_PER_ROUND, nextRun, questionFor } from '../ledger/store/next-run.ts';
+import { entryNoter, termsOf } from '../ledger/store/note-entry.ts';
 import { readRecord } from '../ledger/store/read-record.ts';
 import { runIn } from '../ledger/store/record.ts';
 import { dueState } from '../ledger/store/run-state.ts';
 import { isSamePeriod, isUnfinished, type RunPeriod } from '../ledger/store/run.ts';
+import { jobPeriodOf } from '../ledger/store/work.ts';
 import { amendRecord } from '../ledger/store/write-record.ts';
 import { Table } from '../ledger/table/table.ts';
-import { jobPeriodOf } from '../tasks/run/attempt-run.ts';
 import { runStores } from '../tasks/run/run-stores.ts';
 import { StrayErrors } from '../tasks/run/stray-errors.ts';
 import type { RunServices } from '../tasks/run/task.ts';
-import { entryNoter, termsOf } from '../tasks/select/note-entry.ts';
 import { toPackItems, type PackItem } from '../tasks/shared/pack-item.ts';
-import { carriedVersion, type ExecutionRound } from '../tasks/shared/progress.ts';
+import { carriedVersionOf, type ExecutionRound } from '../tasks/shared/round-state.ts';
 import { placingOf, type Job } from '../workflows/job/job.ts';
 import type { Settings } from '../workflows/job/settings.ts';
 import { WorkflowError } from '../workflows/job/workflow-errors.ts';
@@ -95,7 +95,7 @@ export class TestLedger {
       slot,
       redo: force ? { before: clock.now(), force } : undefined,
       each: job.periods === 'each' || undefined,
-      carries: carriedVersion(job, services),
+      carriedVersion: carriedVersionOf(job, services),
     };
     const played = await (round.each
       ? this.runOwed(entry, round, visit)

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { inspect } from 'node:util';
 import { writeAction, type Deed, type Signature } from '../../ledger/job/actions.ts';
-import { tidy } from '../../tasks/shared/error-info.ts';
+import { safeText } from '../../workflows/secrets/redact.ts';
 import type { DeployedJob, NamedJob } from '../aws/deployed-job.ts';
 import { askFront } from '../aws/front.ts';
 import { explain, OperationError, UsageError } from '../errors.ts';
@@ -34,8 +34,8 @@ export async function signatureOf({ intent, clock }: NamedJob): Promise<Signatur
   if (!intent) return undefined;
   const { actor, reason = '' } = intent;
   return {
-    actor: tidy(typeof actor === 'string' ? actor : await actor(), MAX_LENGTH),
-    reason: tidy(reason, MAX_LENGTH) || undefined,
+    actor: safeText(typeof actor === 'string' ? actor : await actor(), MAX_LENGTH),
+    reason: safeText(reason, MAX_LENGTH) || undefined,
     id: randomUUID(),
     at: clock.now(),
   };

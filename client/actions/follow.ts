@@ -3,7 +3,7 @@ import { readSlotRecord, type RoundRef, type Tally } from '../../ledger/slots/sl
 import { needsNothingMore } from '../../ledger/store/next-run.ts';
 import type { ErrorInfo } from '../../ledger/store/run.ts';
 import { packSizes } from '../../tasks/select/packing.ts';
-import { countIn, tallyOf, type Progress } from '../../tasks/shared/progress.ts';
+import { countIn, tallyOf, type RoundState } from '../../tasks/shared/round-state.ts';
 import { listFailures, type FailedStore } from '../../tasks/shared/report.ts';
 import { MINUTE, SECOND } from '../../workflows/schedule/slots.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
@@ -118,11 +118,11 @@ async function waitForEnd(
 async function countsOf(
   job: DeployedJob,
   execution: Execution,
-  state: Partial<Progress>,
+  state: Partial<RoundState>,
 ): Promise<Counts | undefined> {
   const { executionArn, redriveCount, error } = execution;
   if (!state.round || (error && error.name !== 'StoresFailed')) return undefined;
-  const progress = state as Progress;
+  const progress = state as RoundState;
   if (!error) return { ...tallyOf(progress), failed: 0 };
   if (progress.storeId !== undefined) return countNamed(job, progress);
   const { summary } = (await readSlotRecord(job, progress.slot)) ?? {};
@@ -133,7 +133,7 @@ async function countsOf(
 }
 
 /** An execution that was given its stores by name leaves no summary, so their records are asked. */
-async function countNamed(job: DeployedJob, progress: Progress): Promise<Counts> {
+async function countNamed(job: DeployedJob, progress: RoundState): Promise<Counts> {
   const tally: Tally = { succeeded: 0, skipped: 0 };
   const failed: FailedStore[] = [];
   const found = readStandings(job, await readRoster(job, progress), progress.round);

@@ -1,5 +1,5 @@
 import { paginateGetExecutionHistory, type HistoryEvent, type SFNClient } from '@aws-sdk/client-sfn';
-import type { Progress } from '../../tasks/shared/progress.ts';
+import type { RoundState } from '../../tasks/shared/round-state.ts';
 
 /** How the latest visit to a state went. `caught` failed, and a Catch took over. */
 export interface Visited {
@@ -42,7 +42,7 @@ export class Trace {
   /** The ID of the latest event that was read. */
   position = 0;
   /** The output of the latest task that succeeded. */
-  latest: Partial<Progress> = {};
+  latest: Partial<RoundState> = {};
   private round = 1;
   private readonly states = new Map<string, Visited>();
   private readonly transitions = new Map<string, readonly [string, string]>();
@@ -84,7 +84,7 @@ export class Trace {
     } else if (exited) {
       this.mark(this.current.threw ? 'caught' : 'succeeded');
       if (type === 'TaskStateExited') {
-        this.noteProgress(JSON.parse(exited.output ?? '{}') as Progress | null, at);
+        this.noteProgress(JSON.parse(exited.output ?? '{}') as RoundState | null, at);
       }
     } else if (/^Task\w*(Failed|TimedOut|Succeeded)$/.test(type)) {
       this.current.threw = type !== 'TaskSucceeded';
@@ -110,7 +110,7 @@ export class Trace {
   }
 
   /** Select bucket's output begins a pass, and that of Review results ends it. */
-  private noteProgress(output: Partial<Progress> | null, at: number): void {
+  private noteProgress(output: Partial<RoundState> | null, at: number): void {
     const failedBefore = this.latest.published?.failed ?? 0;
     const { next, pass, waitSeconds, succeeded = 0, skipped = 0, published } = (this.latest = output ?? {});
     if (!pass) return;

@@ -1,10 +1,10 @@
 import { InvokeCommand, type InvokeCommandOutput } from '@aws-sdk/client-lambda';
-import { describeFunctionError } from '../../tasks/shared/function-error.ts';
 import type { SelectEvent } from '../../tasks/dispatch/select.ts';
+import { describeFunctionError } from '../../tasks/shared/child-failures.ts';
 import { backOff } from '../../workflows/schedule/clock.ts';
 import { SECOND } from '../../workflows/schedule/slots.ts';
-import type { NamedJob } from './deployed-job.ts';
 import { OperationError, type ErrorInfo } from '../errors.ts';
+import type { NamedJob } from './deployed-job.ts';
 
 /** One of the job's functions threw or died. */
 export class FunctionFailed extends OperationError {

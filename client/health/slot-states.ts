@@ -1,6 +1,6 @@
 import pMap from 'p-map';
 import { haltOf, trialOf } from '../../ledger/job/canary.ts';
-import { readJobState, type JobState } from '../../ledger/job/job-state.ts';
+import { readJobState, type Halt, type JobState } from '../../ledger/job/job-state.ts';
 import { forgottenBefore } from '../../ledger/job/retention.ts';
 import { readCompletePeriods } from '../../ledger/slots/complete-periods.ts';
 import { isSummarized, readSlotRecords, type SlotRecord } from '../../ledger/slots/slot-records.ts';
@@ -58,7 +58,7 @@ export async function readSlots(
   job: DeployedJob,
   span: Span,
   greenFrom = Infinity,
-): Promise<JobState & { slots: KnownSlot[] }> {
+): Promise<JobState & { halt: Halt | undefined; slots: KnownSlot[] }> {
   const { every } = job.settings;
   const starts = slotsBetween(periodStartAt(job, span.from), span.to, { every, buckets: 1 }).map(slotStart);
   const early = starts.filter((start) => start + every <= greenFrom);

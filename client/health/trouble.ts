@@ -1,16 +1,13 @@
 import pMap from 'p-map';
-import type { JobState } from '../../ledger/job/job-state.ts';
+import type { Halt, JobState } from '../../ledger/job/job-state.ts';
 import { readTooManyNeedingAction } from '../../ledger/slots/action-share.ts';
 import { slotId } from '../../ledger/slots/slot-records.ts';
 import { storesNeedingAttention, storesOnHold } from '../../ledger/store/attention.ts';
 import { whyOnHold, type Failure, type StoreOnHold } from '../../ledger/store/failures.ts';
 import { withParkedRuns } from '../../ledger/store/history.ts';
 import { lookUpRecords } from '../../ledger/store/look-up.ts';
-import {
-  LONGEST_REQUEST_WAIT,
-  readPendingRequests,
-  troubledStores,
-} from '../../ledger/store/pending-requests.ts';
+import { LONGEST_REQUEST_WAIT, readPendingRequests } from '../../ledger/store/pending-requests.ts';
+import { allRuns } from '../../ledger/store/record.ts';
 import type { RequestedRecord } from '../../ledger/store/request-changes.ts';
 import { awaitsLeader, isUnfinished } from '../../ledger/store/run.ts';
 import { overdueRequest } from '../../ledger/store/standing.ts';
@@ -29,7 +26,8 @@ import {
 import { readSlots, spanSince, type KnownSlot, type Span } from './slot-states.ts';
 
 /** All that is wrong with a job. `status`, `failures`, `redrive` and the console each show a view of it. */
-export interface Trouble extends Findings, Pick<JobState, 'pausedAt' | 'halt' | 'trial'> {
+export interface Trouble extends Findings, Pick<JobState, 'pausedAt' | 'trial'> {
+  readonly halt: Halt | undefined;
   readonly span: Span;
   /** The stores that have a request for a run on demand. Those that are overdue are among the failures too. */
   readonly requested: RequestedRecord[];
@@ -100,7 +98,7 @@ export async function confirmSlot(job: DeployedJob, known: KnownSlot, limit: num
 
 /** In a job with `onDemand` only requests can be overdue, and those are read separately. */
 function indexedStores(job: DeployedJob, since: number, limit: number | undefined): Promise<string[]> {
-  return (job.settings.onDemand ? troubledStores : storesNeedingAttention)(job, since, limit);
+  return storesNeedingAttention(job, since, limit, job.settings.onDemand ? 0 : job.clock.now());
 }
 
 /** Gathers the failures that the stores' records, the red slots, the overdue requests and the executions by name tell of. */
@@ -164,11 +162,10 @@ async function readIndexed(
   const waiting: Waiting[] = [];
   const stores = ids.map((id) => ({ id }));
   const records = lookUpRecords(job, stores, {
-    question: () => ({}),
     visit: (_store, record) => withParkedRuns(job, record),
   });
   for await (const record of records) {
-    for (const { slot } of [...record.runs, ...record.olderRuns].filter(isUnfinished).filter(awaitsLeader)) {
+    for (const { slot } of allRuns(record).filter(isUnfinished).filter(awaitsLeader)) {
       waiting.push({ storeId: record.storeId, slot });
     }
     const hold = whyOnHold(record, job.clock.now());

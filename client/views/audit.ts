@@ -8,7 +8,7 @@ import type { StoreRecord } from '../../ledger/store/record.ts';
 import type { Round } from '../../ledger/store/round.ts';
 import type { ErrorInfo } from '../../ledger/store/run.ts';
 import { standingInSlot, type SlotStanding, type StoreInSlot } from '../../ledger/store/standing.ts';
-import { entryNoter } from '../../tasks/select/note-entry.ts';
+import { entryNoter } from '../../ledger/store/note-entry.ts';
 import type { RosterStore } from '../../tasks/shared/store-lists.ts';
 import { periodAt } from '../../workflows/schedule/periods.ts';
 import { latestVisit, type Placing, type Visit } from '../../workflows/schedule/placement.ts';

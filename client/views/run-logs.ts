@@ -2,8 +2,8 @@ import { CloudWatchLogsClient, FilterLogEventsCommand } from '@aws-sdk/client-cl
 import { isOnDemand } from '../../ledger/kinds/requested.ts';
 import { readHistory } from '../../ledger/store/history.ts';
 import { isUnfinished } from '../../ledger/store/run.ts';
-import { redact } from '../../tasks/shared/redact.ts';
 import { MINUTE, SECOND } from '../../workflows/schedule/slots.ts';
+import { redact } from '../../workflows/secrets/redact.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 
 /** A line that `logger` wrote about a store. */

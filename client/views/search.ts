@@ -5,6 +5,7 @@ import { storesNeedingAttention } from '../../ledger/store/attention.ts';
 import { storesLabelled } from '../../ledger/store/labels.ts';
 import { lookUpRecords } from '../../ledger/store/look-up.ts';
 import { readRecord } from '../../ledger/store/read-record.ts';
+import { isKnown } from '../../ledger/store/record.ts';
 import { DAY, slotLength, slotStart } from '../../workflows/schedule/slots.ts';
 import { spellingsOf } from '../../workflows/sources/store-id.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
@@ -114,12 +115,12 @@ async function storesOffRosters(job: DeployedJob): Promise<Named[]> {
   ]);
   const stores = [...new Set([...named, ...troubled.slice(0, MAX_TROUBLED)])].map((id) => ({ id }));
   const visit = ({ id }: Named, { label }: Pick<Named, 'label'>): Named => ({ id, label });
-  return toArray(lookUpRecords(job, stores, { question: () => ({}), trustStale: () => true, visit }));
+  return toArray(lookUpRecords(job, stores, { trustStale: () => true, visit }));
 }
 
 async function findExact(job: DeployedJob, typed: string): Promise<Named[]> {
   const records = await Promise.all(spellingsOf(checkStoreId(typed)).map((id) => readRecord(job, id)));
-  const known = records.filter(({ revision, runs }) => revision > 0 || runs.length > 0);
+  const known = records.filter(isKnown);
   return [...known.map(({ storeId: id, label }) => ({ id, label })), ...(await storesLabelled(job, typed))];
 }
 

@@ -184,7 +184,6 @@ function highest(stores: readonly RankedStore[], count = SLOWEST_KEPT): RankedSt
 async function withLabels(job: DeployedJob, stores: readonly RankedStore[]): Promise<RankedStore[]> {
   const ranked = stores.map((store) => ({ id: store.storeId, store }));
   const labelled = lookUpRecords(job, ranked, {
-    question: () => ({}),
     visit: ({ store }, { label, revision }) => (revision > 0 ? [{ ...store, label }] : []),
   });
   return (await toArray(labelled)).flat();

@@ -69,7 +69,6 @@ export async function advanceTrial(
     if (!before || !settings.canary) return state;
     const records = new Map<string, StoreRecord>();
     const found = lookUpRecords(version, before.stores, {
-      question: () => ({}),
       visit: (_store, record) => record,
     });
     for await (const record of found) records.set(record.storeId, record);

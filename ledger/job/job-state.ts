@@ -23,8 +23,6 @@ export interface JobState {
   readonly pausedAt?: number | undefined;
   /** Ask `haltOf` whether the job has halted, since a version on trial can halt it too. */
   readonly billingHalt?: Halt | undefined;
-  /** The same, under its stored name. */
-  readonly halt?: Halt | undefined;
   /** The job's `periods` in its latest execution. */
   readonly periods?: 'latest' | 'each' | undefined;
   /** The date on which it began to bill in this ledger, and the date from which an operator has allowed it to. */
@@ -155,5 +153,5 @@ function toJobState(item: Item = { ...KEY }): JobState {
   const kept = Object.entries(item).filter(([name]) => name.startsWith(KEPT));
   const retentions = new Map(kept.map(([name, end]) => [Number(name.slice(KEPT.length)), Number(end)]));
   const { halt, ...state } = checkItem(schema, item);
-  return { ...state, halt, billingHalt: halt, retentions };
+  return { ...state, billingHalt: halt, retentions };
 }

@@ -1,8 +1,8 @@
 import { nominalSpan } from '../../workflows/schedule/periods.ts';
 import { slotStart } from '../../workflows/schedule/slots.ts';
-import { runIn, type StoreRecord } from '../store/record.ts';
+import { allRuns, runIn, type StoreRecord } from '../store/record.ts';
 import { isUnfinished, needsAction, type LatestPeriod, type UnfinishedRun } from '../store/run.ts';
-import type { RunKind } from './kind.ts';
+import type { RunKind } from './kinds.ts';
 import { isOnDemand, withoutCoveredRuns } from './requested.ts';
 import { advanceWindow, earlier, pullBackWindow } from './window.ts';
 
@@ -26,7 +26,7 @@ export const latest: RunKind<LatestPeriod> = {
     if (replaces) return { since: earlier(windowEnd, replaces.since), until };
     if (!isBehind(record, until)) return { since: windowEnd, until };
     if (saved && saved.until <= until) return { since: saved.since, until };
-    const successes = [...record.runs, ...record.olderRuns].filter((other) => other.status === 'succeeded');
+    const successes = allRuns(record).filter((other) => other.status === 'succeeded');
     const bounds = successes
       .flatMap(({ window }) => [window.since, window.until])
       .flatMap((time) => (time !== undefined && time < until ? [time] : []));

@@ -1,5 +1,5 @@
 import { isBridgeId, type PeriodSpan } from '../../workflows/schedule/periods.ts';
-import type { StoreRecord } from '../store/record.ts';
+import { allRuns, type StoreRecord } from '../store/record.ts';
 import { runState, type RunState } from '../store/run-state.ts';
 import type { OwedPeriod, RunPeriod } from '../store/run.ts';
 import { periodBetween } from './cut-periods.ts';
@@ -76,7 +76,7 @@ export function leadersState(leader: StoreRecord, period: RunPeriod): RunState {
 }
 
 function settledRuns(leader: StoreRecord): OwedRun[] {
-  return [...leader.runs, ...leader.olderRuns]
+  return allRuns(leader)
     .filter(isOwed)
     .filter(({ period }) => isReopened(leader, period))
     .sort((a, b) => a.period.start - b.period.start);

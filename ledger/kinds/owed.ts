@@ -1,19 +1,20 @@
 import { isDateId, type PeriodSpan } from '../../workflows/schedule/periods.ts';
 import { slotLength, slotStart } from '../../workflows/schedule/slots.ts';
-import { runIn, type Account, type StoreRecord } from '../store/record.ts';
+import { allRuns, runIn, type Account, type StoreRecord } from '../store/record.ts';
 import type { Round } from '../store/round.ts';
 import {
   isFinished,
   isLeadersSkip,
   isUnfinished,
   isWrittenOff,
+  latestRounds,
   type OwedPeriod,
   type Run,
   type RunPeriod,
   type UnfinishedRun,
 } from '../store/run.ts';
 import { cutNextPeriod } from './cut-periods.ts';
-import type { RunKind } from './kind.ts';
+import type { RunKind } from './kinds.ts';
 
 /** A run of a period that the store owes. */
 export type OwedRun = Run & { readonly period: OwedPeriod };
@@ -24,11 +25,8 @@ export const owed: RunKind<OwedPeriod> = {
   statusOf(record, period) {
     const run = runIn(record, period);
     // A run stays failed while it is tried again, unless a later round has found that the store needs action.
-    const ended =
-      run?.status === 'waiting'
-        ? Object.values(run.rounds).filter((usage) => usage.failed ?? usage.needsAction)
-        : [];
-    if (ended.sort((a, b) => b.at - a.at)[0]?.failed) return 'failed';
+    const rounds = run?.status === 'waiting' ? latestRounds(run) : [];
+    if (rounds.find(([, usage]) => usage.failed ?? usage.needsAction)?.[1].failed) return 'failed';
     return run?.status ?? (period.start < (record.account?.cursor ?? 0) ? 'forgotten' : 'notStarted');
   },
 
@@ -132,7 +130,7 @@ export function periodsInRound(record: StoreRecord, { slot, redo }: Round, named
   // A row of format 2 does not name its slot, which is then taken to be the one that it was written in.
   const isOfSlot = (run: OwedRun, settledIn = run.period.settledIn ?? run.at): boolean =>
     from <= settledIn && settledIn < to && !(isWrittenOff(run) && !isLeadersSkip(run));
-  const forced = [...record.runs, ...record.olderRuns]
+  const forced = allRuns(record)
     .filter(isFinished)
     .filter(isOwed)
     .filter((run) => redo?.force && run.at > (redo.since ?? 0) && (named ?? isOfSlot(run)));

@@ -1,7 +1,7 @@
 import { MINUTE } from '../../workflows/schedule/slots.ts';
 import { runIn, type StoreRecord } from '../store/record.ts';
 import { isUnfinished, needsAction, type RequestedPeriod, type Run, type RunPeriod } from '../store/run.ts';
-import type { RunKind } from './kind.ts';
+import type { RunKind } from './kinds.ts';
 import { advanceWindow, earlier } from './window.ts';
 
 // A store may have hundreds of runs on demand in a day, so the record keeps them few. It holds one that is

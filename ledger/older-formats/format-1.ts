@@ -1,13 +1,20 @@
 import * as v from 'valibot';
 import { nominalSpan } from '../../workflows/schedule/periods.ts';
 import { slotAt } from '../../workflows/schedule/slots.ts';
-import { checkItem, isUnexpired } from '../table/check-item.ts';
-import { PARTITIONS } from '../table/keys.ts';
 import type { StoreRecord } from '../store/record.ts';
 import { checkpointSchema, errorSchema, optionalNumber, windowSchema } from '../store/run-item.ts';
-import { INTERRUPTIONS, isUnfinished, type RoundUsage, type Run, type RunPeriod } from '../store/run.ts';
-import type { Item, Key, Ledger } from '../table/table.ts';
+import {
+  INTERRUPTIONS,
+  isUnfinished,
+  latestUsage,
+  type RoundUsage,
+  type Run,
+  type RunPeriod,
+} from '../store/run.ts';
 import { withRun } from '../store/transitions.ts';
+import { checkItem, isUnexpired } from '../table/check-item.ts';
+import { PARTITIONS } from '../table/keys.ts';
+import type { Item, Key, Ledger } from '../table/table.ts';
 
 /** Format 1 has an item for each run, whose sort key is the period's ID. */
 const itemSchema = v.object({
@@ -91,11 +98,9 @@ function toRun(
     return { ...common, status: 'succeeded', window: { since, until }, ms, attempts, result };
   }
   const common = { period, at, codes: old.code === undefined ? [] : [old.code] };
-  const [latest] = Object.values(rounds).toSorted((a, b) => b.at - a.at);
   if (status === 'skipped' && !isUnselected) {
-    return { ...common, status, reason, attempts: latest?.attempts ?? 0 };
+    return { ...common, status, reason, attempts: latestUsage({ rounds })?.attempts ?? 0 };
   }
-
   const every = period.end - period.start;
   const cadence = every === settings.every ? settings : { every, buckets: 1 };
   const open = {

@@ -3,9 +3,10 @@ import { nominalSpan } from '../../workflows/schedule/periods.ts';
 import { formatTime } from '../../workflows/schedule/slots.ts';
 import { isOwed } from '../kinds/owed.ts';
 import { requestOverdueAt } from '../kinds/requested.ts';
+import { indexRange } from '../table/expressions.ts';
 import { INDEX, storeIdOf } from '../table/keys.ts';
 import { Table, type Ledger } from '../table/table.ts';
-import { failedRuns, runsEachPeriod, overdueAt, runNeedingAction } from './failures.ts';
+import { failedRuns, overdueAt, runNeedingAction, runsEachPeriod } from './failures.ts';
 import type { StoreRecord } from './record.ts';
 import { awaitsLeader } from './run.ts';
 import { isPaused } from './store-pause.ts';
@@ -31,13 +32,15 @@ export function attentionKeys(record: StoreRecord, now: number): Record<string, 
  * The stores that may have a failed or expired run since `since`, a bad field, an overdue period or request, or a leader to wait for.
  * The index lags, and cannot see a store that was cut off or not reached, so confirm each from its record and add unfinished rosters.
  * @param limit Gives at least this many if there are as many, and may leave out those that failed longest ago.
+ * @param overdueBy Lists the stores that will be overdue by this time. With 0, a backlog cannot crowd out the failures.
  */
 export function storesNeedingAttention(
   { table, clock }: Ledger,
   since: number,
   limit?: number,
+  overdueBy: number = clock.now(),
 ): Promise<string[]> {
-  return storesBetween(table, `failed#${formatTime(since)}`, `owes#${formatTime(clock.now())}`, limit);
+  return storesBetween(table, `failed#${formatTime(since)}`, `owes#${formatTime(overdueBy)}`, limit);
 }
 
 /** The stores that may be paused, or may have needed action since that time. They have a range of their own, so that they crowd out no failure. */
@@ -56,13 +59,8 @@ async function storesBetween(
   last: string,
   limit: number | undefined,
 ): Promise<string[]> {
-  const names = { ipk: INDEX.partitionKey, isk: INDEX.sortKey };
   const shards = Array.from({ length: SHARDS }, (_, shard) =>
-    table.query(
-      '#ipk = :shard AND #isk BETWEEN :first AND :last',
-      { names, values: { first, last, shard: shardName(shard) } },
-      { index: INDEX.name, lastOnly: limit },
-    ),
+    indexRange(table, shardName(shard), first, last, limit),
   );
   return (await Promise.all(shards)).flat().map(storeIdOf);
 }

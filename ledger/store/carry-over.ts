@@ -54,7 +54,7 @@ export function periodToCarry(record: StoreRecord, own: RunPeriod, round: Round)
   // The request of an owner who has acted also does the slot's run of that period, for which followers may be waiting.
   const isMended =
     needsAction(run) && !isOnDemand(run) && isOnDemand({ period: own }) && own.start < run.period.end;
-  return (isMended && round.carries) || usableCheckpoint(record, run, round, round.carries)
+  return (isMended && round.carriedVersion) || usableCheckpoint(record, run, round, round.carriedVersion)
     ? run.period
     : undefined;
 }

@@ -14,7 +14,7 @@ import {
 import { isOwed, isReopened, owedPeriods, pendingRun, unsettledPeriods } from '../kinds/owed.ts';
 import { isOnDemand } from '../kinds/requested.ts';
 import { lastWorkedOn } from './carry-over.ts';
-import type { StoreRecord } from './record.ts';
+import { allRuns, type StoreRecord } from './record.ts';
 import { latestExpiry, recordedStatus } from './run-state.ts';
 import {
   awaitsLeader,
@@ -72,7 +72,7 @@ export function runsEachPeriod({ account }: StoreRecord): boolean {
 /** The runs that have failed and not finished since, and the last if it has expired. Oldest first. */
 export function failedRuns(record: StoreRecord): Run[] {
   const expired = latestExpiry(record);
-  return [...record.runs, ...record.olderRuns]
+  return allRuns(record)
     .filter((run) => isOwed(run) || !runsEachPeriod(record))
     .filter((run) => (isUnfinished(run) ? recordedStatus(record, run.period) === 'failed' : run === expired))
     .sort((a, b) => a.period.start - b.period.start);

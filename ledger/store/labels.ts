@@ -1,8 +1,9 @@
 import { positionOf } from '../../workflows/schedule/buckets.ts';
-import { digest, INDEX, storeIdOf, storeKey } from '../table/keys.ts';
-import { readRecord } from './read-record.ts';
-import { STORE_FORMAT, type Key, type Ledger } from '../table/table.ts';
 import { spellingsOf } from '../../workflows/sources/store-id.ts';
+import { digest, INDEX, storeIdOf, storeKey } from '../table/keys.ts';
+import { STORE_FORMAT, type Key, type Ledger } from '../table/table.ts';
+import { readRecord } from './read-record.ts';
+import { isKnown } from './record.ts';
 
 const SHARDS = 16;
 
@@ -58,10 +59,7 @@ export async function storesLabelled(
 
 /** The IDs of the stores that the ledger knows by this ID, or else by this label. */
 export async function storesNamed(ledger: Ledger, typed: string): Promise<string[]> {
-  for (const id of spellingsOf(typed)) {
-    const { revision, runs } = await readRecord(ledger, id);
-    if (revision > 0 || runs.length > 0) return [id];
-  }
+  for (const id of spellingsOf(typed)) if (isKnown(await readRecord(ledger, id))) return [id];
   return (await storesLabelled(ledger, typed)).map(({ id }) => id);
 }
 

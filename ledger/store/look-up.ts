@@ -13,8 +13,8 @@ const VISITS_IN_FLIGHT = 3;
 
 /** How `lookUpRecords` reads, and what it does with each record. */
 export interface LookUp<Store, Result> {
-  /** What is going to be asked of the store's record. Undefined reads nothing, and gives `visit` an empty record. */
-  readonly question: (store: Store) => Question | undefined;
+  /** Which older runs are needed too, if any. Where it gives undefined, nothing is read and `visit` gets an empty record. */
+  readonly question?: (store: Store) => Question | undefined;
   /**
    * Whether an eventually consistent read, which costs half as much, is good enough. Where it says no, the record
    * is read again consistently. Without this function, every read is consistent.
@@ -31,7 +31,7 @@ export interface LookUp<Store, Result> {
 export async function* lookUpRecords<Store extends { readonly id: string }, Result>(
   ledger: Ledger,
   stores: Iterable<Store>,
-  { question, trustStale, visit }: LookUp<Store, Result>,
+  { question = () => ({}), trustStale, visit }: LookUp<Store, Result>,
 ): AsyncGenerator<Result> {
   const readBatch = async (batch: Store[]): Promise<Result[]> => {
     const wanted = batch.filter((store) => question(store));

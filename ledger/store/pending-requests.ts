@@ -16,22 +16,12 @@ const LATEST_FAILED = 125;
  */
 export async function readPendingRequests(ledger: Ledger, overdueBy: number): Promise<RequestedRecord[]> {
   const lists = await Promise.all([
-    storesNeedingAttention(asOf(ledger, overdueBy), ledger.clock.now()),
-    troubledStores(ledger, 0, LATEST_FAILED),
+    storesNeedingAttention(ledger, ledger.clock.now(), undefined, overdueBy),
+    storesNeedingAttention(ledger, 0, LATEST_FAILED, 0),
   ]);
   const stores = [...new Set(lists.flat())].map((id) => ({ id }));
-  const records = lookUpRecords(ledger, stores, { question: () => ({}), visit: (_store, record) => record });
+  const records = lookUpRecords(ledger, stores, { visit: (_store, record) => record });
   const pending: RequestedRecord[] = [];
   for await (const record of records) if (hasRequest(record)) pending.push(record);
   return pending;
-}
-
-/** As `storesNeedingAttention`, less the stores that are only overdue. A backlog of those would crowd out the failures. */
-export function troubledStores(ledger: Ledger, since: number, limit?: number): Promise<string[]> {
-  return storesNeedingAttention(asOf(ledger, 0), since, limit);
-}
-
-/** The index is read up to the clock's time. */
-function asOf(ledger: Ledger, time: number): Ledger {
-  return { ...ledger, clock: { ...ledger.clock, now: () => time } };
 }

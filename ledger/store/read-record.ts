@@ -1,12 +1,12 @@
 import { foldFormat1, readFormat1Items } from '../older-formats/format-1.ts';
 import { storeKey } from '../table/keys.ts';
+import type { Item, Ledger } from '../table/table.ts';
 import { readArchivedRuns, readParkedRun } from './older-runs.ts';
 import { recordFromItem } from './record-item.ts';
-import { emptyRecord, runIn, type StoreRecord } from './record.ts';
+import { allRuns, emptyRecord, runIn, type StoreRecord } from './record.ts';
 import type { Redo } from './round.ts';
 import { recordedStatus } from './run-state.ts';
 import { isOutcome, periodKey, type Run, type RunPeriod } from './run.ts';
-import type { Item, Ledger } from '../table/table.ts';
 import { writeOffExpiredLease } from './transitions.ts';
 
 /** What a reader is going to ask of a record, and so which of its older runs must be read too. */
@@ -63,7 +63,7 @@ export async function withArchivedRuns(ledger: Ledger, record: StoreRecord): Pro
 
 /** Adds the runs of periods that the record has no run for. Of several for one period, the first counts. */
 export function withOlderRuns(record: StoreRecord, runs: readonly Run[]): StoreRecord {
-  const known = new Set([...record.runs, ...record.olderRuns].map(({ period }) => periodKey(period)));
+  const known = new Set(allRuns(record).map(({ period }) => periodKey(period)));
   const added = runs.filter(({ period }) => !known.has(periodKey(period)) && known.add(periodKey(period)));
   return { ...record, olderRuns: [...record.olderRuns, ...added] };
 }

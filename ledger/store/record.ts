@@ -121,6 +121,21 @@ export function emptyRecord(storeId: string): StoreRecord {
   };
 }
 
+/** Whether anything has been written about the store. One that has only items of format 1 has runs, but no revision. */
+export function isKnown({ revision, runs }: StoreRecord): boolean {
+  return revision > 0 || runs.length > 0;
+}
+
+/** Whether any run of the store has begun. In its first attempt there is only a lease to show for that. */
+export function hasRun(record: StoreRecord): boolean {
+  return record.runs.length > 0 || (record.windowEnd ?? record.lease) !== undefined;
+}
+
+/** The runs that the record holds, and those that have been read beside it. */
+export function allRuns({ runs, olderRuns }: StoreRecord): Run[] {
+  return [...runs, ...olderRuns];
+}
+
 /** The store's run in the period, if the record holds it or it has been read beside the record. */
 export function runIn({ runs, olderRuns }: StoreRecord, period: RunPeriod): Run | undefined {
   const isWanted = (run: Run): boolean => isSamePeriod(run.period, period);

@@ -3,8 +3,8 @@ import type { Schedule } from '../../workflows/schedule/schedule.ts';
 import { formatTime, SECOND, type Cadence } from '../../workflows/schedule/slots.ts';
 import { openRunOnDemand, requestedAt, type PendingRequest } from '../kinds/requested.ts';
 import type { StoreRecord } from './record.ts';
-import type { Round } from './round.ts';
-import { isUnfinished, type RequestedPeriod, type Run } from './run.ts';
+import { requestRoundKey, type Round } from './round.ts';
+import type { RequestedPeriod } from './run.ts';
 
 /** The record of a store that has a pending request. */
 export type RequestedRecord = StoreRecord & { readonly request: PendingRequest };
@@ -89,13 +89,5 @@ export function roundOfRequest(
   { requested }: RequestedPeriod,
   { every, buckets }: Cadence,
 ): Round {
-  const key = redrivenAt === undefined ? `now${after}` : `again${redrivenAt}`;
-  return { key, slot: { time: formatTime(requested), every, buckets } };
-}
-
-/** Whether the run's latest attempt was made in such a round. The keys of all other rounds start with hex digits and hold a hyphen. */
-export function wasLastTriedOnDemand(run: Run): boolean {
-  if (!isUnfinished(run)) return false;
-  const [latest] = Object.entries(run.rounds).toSorted(([, a], [, b]) => b.at - a.at);
-  return /^(now|again)\d+$/.test(latest?.[0] ?? '');
+  return { key: requestRoundKey(after, redrivenAt), slot: { time: formatTime(requested), every, buckets } };
 }

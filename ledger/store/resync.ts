@@ -1,5 +1,5 @@
 import { withoutCheckpoint } from './carry-over.ts';
-import type { StoreRecord } from './record.ts';
+import { hasRun, type StoreRecord } from './record.ts';
 import { isUnfinished, type Window } from './run.ts';
 
 /** Someone has asked for a store to be read again. */
@@ -34,9 +34,10 @@ export function withJobResyncs(
   const added = resyncs.filter(({ at }) => at > (record.resync?.jobAt ?? 0));
   if (added.length === 0) return undefined;
   const jobAt = Math.max(...added.map(({ at }) => at));
-  // A store that has never run reads everything anyway. One that is in its first attempt has only a lease to show for it.
-  const hasRun = record.runs.length > 0 || (record.windowEnd ?? record.lease) !== undefined;
-  const next = hasRun ? withResync(record, Math.min(...added.map(({ since }) => since)), now) : record;
+  // A store that has never run reads everything anyway.
+  const next = hasRun(record)
+    ? withResync(record, Math.min(...added.map(({ since }) => since)), now)
+    : record;
   return { ...next, resync: { at: 0, ...next.resync, jobAt } };
 }
 

@@ -18,9 +18,20 @@ export interface Round {
   /** The job's `periods` was 'each' when the round began. */
   readonly each?: true | undefined;
   /** The version of the checkpoints that it goes on from, whichever period made them. With none it carries nothing over. */
-  readonly carries?: string | undefined;
+  readonly carriedVersion?: string | undefined;
 }
 
+/** The key of an execution's round: hex digits, a hyphen and a count. */
 export function roundKey(executionArn: string, redriveCount: number): string {
   return `${hash('sha256', executionArn, 'hex').slice(0, 12)}-${redriveCount}`;
+}
+
+/** The key of a request's round, from the time that it was due or that it was redriven. */
+export function requestRoundKey(after: number, redrivenAt: number | undefined): string {
+  return redrivenAt === undefined ? `now${after}` : `again${redrivenAt}`;
+}
+
+/** Runs and leases keep only a round's key, so the key is what tells the two kinds of round apart. */
+export function isRequestRound(key: string): boolean {
+  return /^(now|again)\d+$/.test(key);
 }

@@ -1,5 +1,4 @@
-import type { RecordedStatus } from '../kinds/kind.ts';
-import { kindOf } from '../kinds/kinds.ts';
+import { kindOf, type RecordedStatus } from '../kinds/kinds.ts';
 import { periodToCarry } from './carry-over.ts';
 import { runIn, type StoreRecord } from './record.ts';
 import type { Redo, Round } from './round.ts';

@@ -191,9 +191,13 @@ export function usageIn(run: Run | undefined, round: Round): RoundUsage {
   return (run && isUnfinished(run) && run.rounds[round.key]) || { attempts: 0, ms: 0, at: 0 };
 }
 
-/** What the run's latest round has spent on it. */
-export function latestUsage({ rounds }: UnfinishedRun): RoundUsage | undefined {
-  return Object.values(rounds).toSorted((a, b) => b.at - a.at)[0];
+/** What each round has spent on the run, with its key. The latest comes first. */
+export function latestRounds({ rounds }: Pick<UnfinishedRun, 'rounds'>): [string, RoundUsage][] {
+  return Object.entries(rounds).sort(([, a], [, b]) => b.at - a.at);
+}
+
+export function latestUsage(run: Pick<UnfinishedRun, 'rounds'>): RoundUsage | undefined {
+  return latestRounds(run)[0]?.[1];
 }
 
 /** The error of the run's latest attempt that had one. */

@@ -157,13 +157,12 @@ export function storeStanding(
   reach: Reach,
   { settings, clock }: Pick<Ledger, 'settings' | 'clock'>,
 ): StoreStanding {
-  const apart = whyOnHold(record, clock.now());
+  const hold = whyOnHold(record, clock.now());
   // A request that came afterwards says that the owner has acted.
-  const isAskedAgain =
-    apart?.state === 'needsAction' && (record.request?.after ?? 0) > Date.parse(apart.since);
+  const isAskedAgain = hold?.state === 'needsAction' && (record.request?.after ?? 0) > Date.parse(hold.since);
   if (isAskedAgain && !record.lease) return { state: 'queued' };
-  if (apart?.state === 'paused' || (apart && !record.lease && !record.problem)) {
-    return { state: apart.state, cause: { period: apart.period, reason: apart.reason } };
+  if (hold?.state === 'paused' || (hold && !record.lease && !record.problem)) {
+    return { state: hold.state, cause: { period: hold.period, reason: hold.reason } };
   }
   const failures = [...failuresIn(record, settings, clock.now()), ...reach.failures];
   failures.unshift(...overdueRequest(record, { settings, clock }));
@@ -182,7 +181,7 @@ export function storeStanding(
   const cause = period && { period: period.id, error: whyFailed(run, settings), reason };
   const [missed] = reach.missed;
   if (record.lease) {
-    return { state: 'running', cause: apart || isGoingOn(record, record.lease.period) ? undefined : cause };
+    return { state: 'running', cause: hold || isGoingOn(record, record.lease.period) ? undefined : cause };
   }
   if (missed) {
     return {

@@ -3,13 +3,13 @@ import { kindOf } from '../kinds/kinds.ts';
 import { isOwed } from '../kinds/owed.ts';
 import { carriedInto, lastWorkedOn, precedesForce, shouldGiveUp, withoutCheckpoint } from './carry-over.ts';
 import { runIn, type Lease, type StoreRecord } from './record.ts';
-import { wasLastTriedOnDemand } from './request-changes.ts';
-import type { Round } from './round.ts';
+import { isRequestRound, type Round } from './round.ts';
 import { dueState, recordedStatus } from './run-state.ts';
 import {
   errorOf,
   isSamePeriod,
   isUnfinished,
+  latestRounds,
   needsAction,
   usageIn,
   type ErrorInfo,
@@ -73,9 +73,8 @@ export function workedOn(run: WaitingRun, { child, code }: Lease): WaitingRun {
 }
 
 export function withUsage(run: WaitingRun, round: Round, change: Partial<RoundUsage>): WaitingRun {
-  const others = Object.entries(run.rounds)
+  const others = latestRounds(run)
     .filter(([key]) => key !== round.key)
-    .toSorted(([, a], [, b]) => b.at - a.at)
     .slice(0, MAX_ROUNDS - 1);
   const own = { ...usageIn(run, round), ...change, at: run.at };
   return { ...run, rounds: { ...Object.fromEntries(others), [round.key]: own } };
@@ -176,7 +175,8 @@ function streakAfter({ streak }: StoreRecord, run: Run, start: number): StoreRec
   if (run.status === 'succeeded') return streak && start < streak.slotStart ? streak : undefined;
   if (run.status !== 'failed' && run.status !== 'expired' && !needsAction(run)) return streak;
   // A slot may finish a request's run, and a request a slot's. What counts is which of the two made the attempt.
-  if (wasLastTriedOnDemand(run)) return streak;
+  const [key = ''] = (isUnfinished(run) && latestRounds(run)[0]) || [];
+  if (isRequestRound(key)) return streak;
   const { count = 0, told = count } = streak ?? {};
   return streak && start <= streak.slotStart ? streak : { count: count + 1, slotStart: start, told };
 }

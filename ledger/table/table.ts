@@ -1,7 +1,7 @@
 import type { AttributeValue, DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { convertToAttr, marshall, unmarshall } from '@aws-sdk/util-dynamodb';
-import { backOff, type Clock } from '../../workflows/schedule/clock.ts';
 import type { Settings } from '../../workflows/job/settings.ts';
+import { backOff, type Clock } from '../../workflows/schedule/clock.ts';
 import type { DynamoDb } from './dynamodb.ts';
 
 export interface Key {
@@ -196,4 +196,14 @@ function decode(attributes: Attributes): Item {
     );
   }
   return item;
+}
+
+/** A job that runs after another may read its leader's table. */
+export interface FollowersLedger extends Ledger {
+  readonly leader?: { readonly table: Table } | undefined;
+}
+
+/** The ledger of the job that this one follows, if it follows any. */
+export function leaderLedger({ leader, clock, settings }: FollowersLedger): Ledger | undefined {
+  return leader && { table: leader.table, clock, settings };
 }

@@ -2,7 +2,7 @@ import type { Job } from '../../workflows/job/job.ts';
 import { callHooks, type HooksState } from '../hooks/call-hooks.ts';
 import type { TurnEvent } from '../requests/turn.ts';
 import { runOnDemand } from '../requests/run-on-demand.ts';
-import type { StepEvent } from '../shared/progress.ts';
+import type { StepEvent } from '../shared/round-state.ts';
 import { runStores, type RunEvent } from '../run/run-stores.ts';
 import type { Invocation, RunServices } from '../run/task.ts';
 

@@ -5,7 +5,7 @@ import { skipPeriod, type SkipEvent } from '../operations/skip-period.ts';
 import { survey, type SurveyEvent } from '../operations/survey.ts';
 import { identify, type IdentifyEvent } from '../requests/find-requested.ts';
 import { selectBucket } from '../select/select-bucket.ts';
-import type { Opened, StepEvent } from '../shared/progress.ts';
+import type { Opened, StepEvent } from '../shared/round-state.ts';
 import type { JobServices } from '../shared/services.ts';
 
 export type SelectEvent =

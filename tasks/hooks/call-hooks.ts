@@ -2,15 +2,14 @@ import { hookCalls, type HookFailure } from '../../ledger/job/hook-calls.ts';
 import { isOnDemand } from '../../ledger/kinds/requested.ts';
 import type { AroundContext, Job } from '../../workflows/job/job.ts';
 import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
+import { withDeadline } from '../../workflows/schedule/clock.ts';
 import { toPeriod } from '../../workflows/schedule/periods.ts';
 import { SECOND } from '../../workflows/schedule/slots.ts';
-import { callAround } from '../run/call-around.ts';
-import { inOwnContext } from '../run/own-context.ts';
+import { callAround, inOwnContext } from '../run/call-around.ts';
 import type { Invocation, RunServices } from '../run/task.ts';
-import { withDeadline } from '../shared/deadline.ts';
 import { describeError } from '../shared/error-info.ts';
 import { readLines } from '../shared/files.ts';
-import type { StepEvent } from '../shared/progress.ts';
+import type { StepEvent } from '../shared/round-state.ts';
 import type { FailureNotice, HooksInput } from './start-hooks.ts';
 
 /** The state of an execution of the hooks machine. */

@@ -8,7 +8,7 @@ import { CUT_OFF } from '../../ledger/store/transitions.ts';
 import type { PeriodEndEvent } from '../../workflows/job/job.ts';
 import { executionArnOf, HOOKS_SUFFIX, machineBeside, type Settings } from '../../workflows/job/settings.ts';
 import { gridPeriod, type PeriodSpan } from '../../workflows/schedule/periods.ts';
-import type { ExecutionRef } from '../shared/progress.ts';
+import type { ExecutionRef } from '../shared/round-state.ts';
 import type { FailedStore } from '../shared/report.ts';
 import type { ControlServices } from '../shared/services.ts';
 

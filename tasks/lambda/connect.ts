@@ -1,11 +1,12 @@
 import { Logger } from '@aws-lambda-powertools/logger';
-import { clientConfig, type ClientConfig, type LocalTarget } from '../shared/client-config.ts';
-import { s3Files } from '../shared/s3-files.ts';
-import { sdkDynamoDb } from '../../ledger/table/sdk-dynamodb.ts';
+import { sdkDynamoDb } from '../../ledger/table/dynamodb.ts';
 import { Table } from '../../ledger/table/table.ts';
 import { systemClock } from '../../workflows/schedule/clock.ts';
+import { rememberSecret } from '../../workflows/secrets/known-secrets.ts';
+import { redactValue } from '../../workflows/secrets/redact.ts';
+import { clientConfig, type ClientConfig, type LocalTarget } from '../shared/client-config.ts';
 import { readDeployment } from '../shared/environment.ts';
-import { redactValue, rememberSecret } from '../shared/redact.ts';
+import { s3Files } from '../shared/s3-files.ts';
 import type { JobServices, Services } from '../shared/services.ts';
 
 const {

@@ -1,9 +1,9 @@
 import type { Logger } from '@aws-lambda-powertools/logger';
 import type { Context } from 'aws-lambda';
 import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
-import { describeError, tidy } from '../shared/error-info.ts';
-import { redact } from '../shared/redact.ts';
+import { redact, safeText } from '../../workflows/secrets/redact.ts';
 import type { StrayErrors } from '../run/stray-errors.ts';
+import { describeError } from '../shared/error-info.ts';
 
 export type Handler<Event> = (event: Event, context: Context) => Promise<unknown>;
 
@@ -23,7 +23,7 @@ export function guard<Event>(logger: Logger, handler: Handler<Event>, strays?: S
       const error = Object.assign(new Error(redact(message)), { name });
       // Daywheel's own errors say it all, and a trace would bury that in the console.
       error.stack =
-        thrown instanceof WorkflowError ? '' : tidy(String((thrown as Error | undefined)?.stack), 4000);
+        thrown instanceof WorkflowError ? '' : safeText(String((thrown as Error | undefined)?.stack), 4000);
       throw error;
     } finally {
       clearInterval(keepAlive);

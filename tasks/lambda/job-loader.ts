@@ -1,8 +1,9 @@
 import { defineJob, type Job } from '../../workflows/job/job.ts';
-import { MINUTE } from '../../workflows/schedule/slots.ts';
 import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
+import { MINUTE } from '../../workflows/schedule/slots.ts';
+import { forgetOldTokens, rememberSecret } from '../../workflows/secrets/known-secrets.ts';
+import { hasPassword } from '../../workflows/secrets/secret-forms.ts';
 import { describeError } from '../shared/error-info.ts';
-import { forgetOldTokens, hasPassword, rememberSecret } from '../shared/redact.ts';
 import type { Services } from '../shared/services.ts';
 import { configure, isLocal } from './connect.ts';
 import { checkWorkerFiles, importSafely } from './load-failures.ts';

@@ -4,10 +4,10 @@ import { lastWorkedOn } from '../../ledger/store/carry-over.ts';
 import { readRecord } from '../../ledger/store/read-record.ts';
 import type { StoreRecord } from '../../ledger/store/record.ts';
 import { withRedrive, withRequest } from '../../ledger/store/request-changes.ts';
+import { isPastLateness } from '../../workflows/job/settings.ts';
 import { formatTime, SECOND, slotAt, slotStart, type Slot } from '../../workflows/schedule/slots.ts';
 import { remember } from '../../workflows/sources/store-entry.ts';
 import { submitRequest } from '../requests/submit-request.ts';
-import { isPastLateness } from '../shared/lateness.ts';
 import type { ControlServices } from '../shared/services.ts';
 import { MAX_LISTED_STORES, type ExecutionInput } from './execution-input.ts';
 

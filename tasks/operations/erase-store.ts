@@ -17,7 +17,7 @@ import type { StoreRecord } from '../../ledger/store/record.ts';
 import { placingOf, type Job } from '../../workflows/job/job.ts';
 import { spellingsOf } from '../../workflows/sources/store-id.ts';
 import { lookUpStores } from '../../workflows/sources/store-source.ts';
-import { FOLDERS } from '../shared/folders.ts';
+import { FOLDERS } from '../shared/files.ts';
 import { requireStoreId } from '../shared/refusals.ts';
 import type { JobServices } from '../shared/services.ts';
 import { FEW_AT_ONCE, isRoster, searchRosters, storesKeptAs } from './find-traces.ts';

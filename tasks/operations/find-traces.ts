@@ -6,8 +6,7 @@ import type { StoreRecord } from '../../ledger/store/record.ts';
 import { roundKey } from '../../ledger/store/round.ts';
 import { remember } from '../../workflows/sources/store-entry.ts';
 import { spellingsOf } from '../../workflows/sources/store-id.ts';
-import type { Files } from '../shared/files.ts';
-import { FOLDERS } from '../shared/folders.ts';
+import { FOLDERS, type Files } from '../shared/files.ts';
 import type { Services } from '../shared/services.ts';
 import { readText } from './scrub-files.ts';
 

@@ -1,19 +1,19 @@
 import { readJobState } from '../../ledger/job/job-state.ts';
 import { periodBetween } from '../../ledger/kinds/cut-periods.ts';
 import { owedPeriods, reopenedPeriods } from '../../ledger/kinds/owed.ts';
+import { entryNoter, prepareEntry, termsOf } from '../../ledger/store/note-entry.ts';
 import { readRecord } from '../../ledger/store/read-record.ts';
 import { runIn, type StoreRecord } from '../../ledger/store/record.ts';
 import type { RunPeriod, SkippedRun } from '../../ledger/store/run.ts';
 import { expireSteps } from '../../ledger/store/steps.ts';
+import { closedAccount } from '../../ledger/store/store-details.ts';
 import { withRun } from '../../ledger/store/transitions.ts';
 import { amendRecord } from '../../ledger/store/write-record.ts';
 import { placingOf, type Job } from '../../workflows/job/job.ts';
 import { slotAt } from '../../workflows/schedule/slots.ts';
+import { safeText } from '../../workflows/secrets/redact.ts';
 import { lookUpStores } from '../../workflows/sources/store-source.ts';
-import { entryNoter, prepareEntry, termsOf } from '../select/note-entry.ts';
-import { tidy } from '../shared/error-info.ts';
 import type { Services } from '../shared/services.ts';
-import { closedAccount } from '../shared/store-details.ts';
 
 /** Asks the select function to write off the oldest period that a store owes. */
 export interface SkipEvent {
@@ -39,7 +39,7 @@ export async function skipPeriod(services: Services, job: Job, event: SkipEvent)
   const placing = placingOf(job, settings);
   const [entry] = await lookUpStores(job, [storeId], now, placing);
   const closed = entry === undefined;
-  const reason = tidy(`Written off by an operator${event.reason ? `: ${event.reason}` : ''}`);
+  const reason = safeText(`Written off by an operator${event.reason ? `: ${event.reason}` : ''}`);
 
   const terms = termsOf(job, placing, services, await readJobState(services.table));
   // A store that no slot has visited yet owes what the source says.

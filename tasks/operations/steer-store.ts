@@ -1,15 +1,15 @@
 import { writeAction, type Signature, type StoreAction } from '../../ledger/job/actions.ts';
 import { readJobState } from '../../ledger/job/job-state.ts';
-import type { StoreRecord } from '../../ledger/store/record.ts';
+import { isKnown, type StoreRecord } from '../../ledger/store/record.ts';
 import { withNextHop } from '../../ledger/store/request-changes.ts';
 import { withJobResyncs, withResync } from '../../ledger/store/resync.ts';
 import { withoutPause, withPause } from '../../ledger/store/store-pause.ts';
 import type { Ledger } from '../../ledger/table/table.ts';
 import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
 import { formatTime } from '../../workflows/schedule/slots.ts';
+import { safeText } from '../../workflows/secrets/redact.ts';
 import { requestRun, type Receipt } from '../requests/accept-request.ts';
 import { submitRequest } from '../requests/submit-request.ts';
-import { tidy } from '../shared/error-info.ts';
 import type { FrontServices, QueueServices } from '../shared/services.ts';
 import { resolveStoreId } from '../status/store-status.ts';
 
@@ -49,7 +49,7 @@ export async function pauseStore(services: QueueServices, input: PauseInput): Pr
       `until is ${timeText(until)}, which has passed. Give a later time, or leave it out.`,
     );
   }
-  const pause = { at, until, reason: reason?.trim() ? tidy(reason, 200) : undefined };
+  const pause = { at, until, reason: reason?.trim() ? safeText(reason, 200) : undefined };
   const detail = until === undefined ? undefined : `until ${formatTime(until)}`;
   return steer(services, input, { action: 'pauseStore', detail }, (record) => withPause(record, pause));
 }
@@ -123,7 +123,7 @@ async function steer(
   let changed = false;
   await submitRequest(services, storeId, (record) => {
     // A record made here for a mistyped ID would stay for ever, and the store that was meant would go on as before.
-    if (record.revision === 0 && record.runs.length === 0) {
+    if (!isKnown(record)) {
       throw new WorkflowError(
         'StoreNotSelected',
         `${services.settings.jobName} knows no store ${JSON.stringify(typed)}. Check the ID or label. A store is known once it has been run or requested.`,

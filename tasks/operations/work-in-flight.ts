@@ -10,7 +10,7 @@ import { digest } from '../../ledger/table/keys.ts';
 import { executionName } from '../../workflows/job/settings.ts';
 import { DAY, MINUTE } from '../../workflows/schedule/slots.ts';
 import { ignore } from '../shared/error-info.ts';
-import { EXECUTION_FILE } from '../shared/folders.ts';
+import { EXECUTION_FILE } from '../shared/files.ts';
 import type { Described, JobServices } from '../shared/services.ts';
 import { executionHash, FEW_AT_ONCE, roundOfFile, type ExecutionFiles } from './find-traces.ts';
 import { readText, scrubbedFile } from './scrub-files.ts';

@@ -1,9 +1,9 @@
+import { withDetails } from '../../ledger/store/store-details.ts';
+import { safeText } from '../../workflows/secrets/redact.ts';
 import { describeFailure, MAX_CAUSE_LENGTH, type StateFailure } from '../shared/child-failures.ts';
-import { tidy } from '../shared/error-info.ts';
 import { storesOfPack, type PackItem } from '../shared/pack-item.ts';
-import type { ExecutionRound, StepEvent } from '../shared/progress.ts';
+import type { ExecutionRound, StepEvent } from '../shared/round-state.ts';
 import type { Services } from '../shared/services.ts';
-import { withDetails } from '../shared/store-details.ts';
 import { releaseStores } from './release-stores.ts';
 
 /** A child's state after Run stores has failed. */
@@ -24,6 +24,6 @@ export async function recordFailure(
   const cutOff = await releaseStores(services, storesOfPack(state), failure, (record, store) =>
     withDetails(record, store, state.round),
   );
-  const names = tidy(cutOff.map(({ id, label }) => label ?? id).join(', '));
+  const names = safeText(cutOff.map(({ id, label }) => label ?? id).join(', '));
   return { error: failure.name, cause: failure.message + (names ? ` (while running ${names})` : '') };
 }

@@ -4,7 +4,7 @@ import type { StoreRecord } from '../../ledger/store/record.ts';
 import type { ErrorInfo } from '../../ledger/store/run.ts';
 import { withCrash } from '../../ledger/store/transitions.ts';
 import { amendRecord } from '../../ledger/store/write-record.ts';
-import { tidy } from '../shared/error-info.ts';
+import { safeText } from '../../workflows/secrets/redact.ts';
 import type { Services } from '../shared/services.ts';
 import type { RosterStore } from '../shared/store-lists.ts';
 
@@ -27,7 +27,7 @@ export async function releaseStores(
   const { clock, settings, group } = services;
   const isDead = (requestId: string): boolean => message.includes(requestId);
   // Without the request ID, the deaths of different stores read the same and can be grouped.
-  const error = { name, message: tidy(message.replace(/^RequestId: \S+ (Error: )?/, '')) };
+  const error = { name, message: safeText(message.replace(/^RequestId: \S+ (Error: )?/, '')) };
   const release = (store: RosterStore, record: StoreRecord): StoreRecord | undefined => {
     const { lease } = record;
     if (!lease || !isDead(lease.requestId)) return undefined;

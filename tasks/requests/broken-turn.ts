@@ -6,7 +6,7 @@ import { FINAL_ERRORS } from '../../workflows/job/workflow-errors.ts';
 import { SECOND } from '../../workflows/schedule/slots.ts';
 import { releaseStores } from '../record-failure/release-stores.ts';
 import type { RelayServices, RequestMessage } from '../shared/services.ts';
-import { endHop, hopOn } from './hop.ts';
+import { endHop, hopOn } from './submit-request.ts';
 
 /** With the waits between them, enough for a database failover. */
 const MAX_STALLS = 6;

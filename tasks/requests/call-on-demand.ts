@@ -1,8 +1,9 @@
+import type { ErrorInfo } from '../../ledger/store/run.ts';
 import { onDemandTimeout, relaysTakeTurns } from '../../workflows/job/requests.ts';
 import { SECOND } from '../../workflows/schedule/slots.ts';
 import type { Invocation } from '../run/task.ts';
-import { describeFunctionError } from '../shared/function-error.ts';
-import { describeError, type ErrorInfo } from '../shared/error-info.ts';
+import { describeFunctionError } from '../shared/child-failures.ts';
+import { describeError } from '../shared/error-info.ts';
 import type { RelayServices } from '../shared/services.ts';
 import type { Turn } from './turn.ts';
 

@@ -10,8 +10,7 @@ import type { Invocation } from '../run/task.ts';
 import type { RelayServices, RequestMessage } from '../shared/services.ts';
 import { afterBrokenTurn } from './broken-turn.ts';
 import { callOnDemand } from './call-on-demand.ts';
-import { endHop, hopOn, isAwaited } from './hop.ts';
-import { sendMessage, submitRequest } from './submit-request.ts';
+import { endHop, hopOn, isAwaited, sendMessage, submitRequest } from './submit-request.ts';
 import type { Turn } from './turn.ts';
 
 /**

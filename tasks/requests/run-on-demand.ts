@@ -3,10 +3,11 @@ import { readJobState } from '../../ledger/job/job-state.ts';
 import { isOnDemand, type PendingRequest } from '../../ledger/kinds/requested.ts';
 import { needsNothingMore, nextRun } from '../../ledger/store/next-run.ts';
 import { readRecord } from '../../ledger/store/read-record.ts';
+import { hasRun } from '../../ledger/store/record.ts';
 import { hasRequest, periodOfRequest, roundOfRequest } from '../../ledger/store/request-changes.ts';
+import { withJobResyncs } from '../../ledger/store/resync.ts';
 import type { Round } from '../../ledger/store/round.ts';
 import { errorOf, needsAction, usageIn, type WaitingRun } from '../../ledger/store/run.ts';
-import { withJobResyncs } from '../../ledger/store/resync.ts';
 import { amendRecord } from '../../ledger/store/write-record.ts';
 import { placingOf, type Job } from '../../workflows/job/job.ts';
 import { LONGEST_DELAY, onDemandTimeout, turnLength } from '../../workflows/job/requests.ts';
@@ -16,8 +17,8 @@ import type { StoreEntry } from '../../workflows/sources/store-entry.ts';
 import { noticeOf } from '../hooks/start-hooks.ts';
 import { runStore } from '../run/run-store.ts';
 import { createTask, type Invocation, type RunServices } from '../run/task.ts';
-import { carriedVersion } from '../shared/progress.ts';
 import { ledgerUnavailable } from '../shared/refusals.ts';
+import { carriedVersionOf } from '../shared/round-state.ts';
 import { findRequested } from './find-requested.ts';
 import type { Turn, TurnEvent } from './turn.ts';
 
@@ -57,7 +58,7 @@ export async function runOnDemand(
       ...roundOfRequest(request, own, settings),
       executionArn: HOLDER,
       redriveCount: 0,
-      carries: carriedVersion(job, services),
+      carriedVersion: carriedVersionOf(job, services),
     };
     const { state, period = own, run } = nextRun(record, { period: own }, round, clock.now());
     if (state === 'paused') return waitForResume(request, clock.now());
@@ -88,7 +89,7 @@ export async function runOnDemand(
       const found = await findRequested(services, job, record);
       if ('outcome' in found) return found;
       // A store that has never run has nothing to read again, so the job's earlier resyncs are not for it.
-      if (jobState.resyncs && record.runs.length === 0 && record.windowEnd === undefined) {
+      if (jobState.resyncs && !hasRun(record)) {
         const { resyncs } = jobState;
         await amendRecord(services, storeId, {}, (latest) => withJobResyncs(latest, resyncs, clock.now()));
       }

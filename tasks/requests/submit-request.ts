@@ -1,12 +1,23 @@
-import { isRequestOverdue, REQUEST_GRACE } from '../../ledger/kinds/requested.ts';
+import {
+  isRequestOverdue,
+  REQUEST_GRACE,
+  requestOverdueAt,
+  type PendingRequest,
+} from '../../ledger/kinds/requested.ts';
+import { readPendingRequests } from '../../ledger/store/pending-requests.ts';
 import type { StoreRecord } from '../../ledger/store/record.ts';
-import { hasRequest, nextHopAt } from '../../ledger/store/request-changes.ts';
+import {
+  hasRequest,
+  nextHopAt,
+  withNextHop,
+  type RequestedRecord,
+} from '../../ledger/store/request-changes.ts';
 import { amendRecord } from '../../ledger/store/write-record.ts';
 import { LONGEST_DELAY } from '../../workflows/job/requests.ts';
 import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
 import { SECOND } from '../../workflows/schedule/slots.ts';
 import { describeError } from '../shared/error-info.ts';
-import type { QueueServices } from '../shared/services.ts';
+import type { ControlServices, QueueServices, RelayServices, RequestMessage } from '../shared/services.ts';
 
 /**
  * Changes a store's record, and sees to it that a message is in the queue for the request that the record then has.
@@ -56,4 +67,53 @@ export function debounceOf({ settings: { jobName, onDemand } }: Pick<QueueServic
     'InvalidInput',
     `${jobName} takes no runs on demand. Set onDemand: true on its StoreJob.`,
   );
+}
+
+/** Whether the message is the one that the store's request is waiting for. */
+export function isAwaited(record: StoreRecord, { hop }: RequestMessage): record is RequestedRecord {
+  return hasRequest(record) && (record.request.hop ?? 0) === hop;
+}
+
+/**
+ * Ends a message's hop with a change to the record, and sends the next message if a request is left.
+ * Of two copies of a message only the first gets to do this, so duplicates do not multiply.
+ */
+export async function endHop(
+  services: RelayServices,
+  message: RequestMessage,
+  change: (record: RequestedRecord) => StoreRecord,
+): Promise<void> {
+  await submitRequest(services, message.storeId, (record) => {
+    if (!isAwaited(record, message)) return undefined;
+    const changed = change(record);
+    return changed.request ? withNextHop(changed, changed.request) : changed;
+  });
+}
+
+/** Ends a hop with these changes to its request. */
+export function hopOn(
+  services: RelayServices,
+  message: RequestMessage,
+  fields: Partial<PendingRequest> = {},
+): Promise<void> {
+  return endHop(services, message, (record) => ({ ...record, request: { ...record.request, ...fields } }));
+}
+
+/**
+ * In a backlog every request is overdue and none is lost, so sending them all would only lengthen it.
+ * The queue works from its oldest message, which leaves the lost ones as the most overdue.
+ */
+const MOST_PER_TICK = 200;
+
+/** Tells the alarm of overdue requests, and sends the most overdue again. Each tick does this. */
+export async function resendOverdue(services: ControlServices): Promise<void> {
+  const now = services.clock.now();
+  const overdue = (await readPendingRequests(services, now))
+    .filter((record) => isRequestOverdue(record, now))
+    .sort((a, b) => requestOverdueAt(a)! - requestOverdueAt(b)!);
+  if (overdue.length === 0) return;
+  services.publish({ RequestsOverdue: overdue.length });
+  const lost = overdue.filter((record) => needsMessage(record, now)).slice(0, MOST_PER_TICK);
+  for (const record of lost) await sendMessage(services, record);
+  services.logger.warn('Requests are overdue', { count: overdue.length, sentAgain: lost.length });
 }

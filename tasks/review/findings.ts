@@ -14,7 +14,14 @@ import { runState } from '../../ledger/store/run-state.ts';
 import type { Interruption } from '../../ledger/store/run.ts';
 import { noticesOf, type FailureNotice } from '../hooks/start-hooks.ts';
 import { weigh, type Evidence } from '../shared/breaker.ts';
-import { addSuccess, changed, countIn, tallyOf, type OpenStore, type Progress } from '../shared/progress.ts';
+import {
+  addSuccess,
+  changed,
+  countIn,
+  tallyOf,
+  type OpenStore,
+  type RoundState,
+} from '../shared/round-state.ts';
 import type { Services } from '../shared/services.ts';
 import { readStores } from '../shared/store-lists.ts';
 import type { CarriedRun } from './notify.ts';
@@ -23,7 +30,7 @@ import type { CarriedRun } from './notify.ts';
 const HARMS_OTHERS: readonly (Interruption | undefined)[] = ['died', 'timedOut', 'suspected', 'checkpoint'];
 
 /** Reads what the pass did to each store that was open. */
-export async function readFindings(services: Services, state: Progress): Promise<Findings> {
+export async function readFindings(services: Services, state: RoundState): Promise<Findings> {
   const { clock, files } = services;
   const { round } = state;
   const found = new Findings(services, state);
@@ -60,7 +67,7 @@ class Findings {
 
   constructor(
     private readonly services: Services,
-    private readonly state: Progress,
+    private readonly state: RoundState,
   ) {
     this.tally = tallyOf(state);
     this.times = copyTimes(state.times);
@@ -76,7 +83,7 @@ class Findings {
     const { why, notBefore = 0 } = run?.status === 'waiting' ? run : {};
     const isRunning = period !== undefined && runState(record, period) === 'running';
     const reached =
-      store.ran !== undefined &&
+      store.runsAs !== undefined &&
       (advanced || needsNothingMore(state) || isRunning || run?.at !== store.changedAt);
     const isFinal = state === 'failed' || state === 'expired' || state === 'needsAction';
     const earlier = seen.carried && runIn(record, seen.carried);
@@ -88,7 +95,12 @@ class Findings {
 
     if (state === 'succeeded') addSuccess(this.times, store.id, lastRunIn(record, store, round));
     if (needsNothingMore(state)) return countIn(this.tally, state);
-    const known = { ...(round.each && { period }), ran: undefined, changedAt: undefined, carried: undefined };
+    const known = {
+      ...(round.each && { period }),
+      runsAs: undefined,
+      changedAt: undefined,
+      carried: undefined,
+    };
     if (isFinal) {
       const failure = { storeId: store.id, label: store.label, period, error: whyFailed(run, settings) };
       if (hooks?.includes('onFailure')) this.notices.push(...noticesOf(failure, record, round, settings));

@@ -9,27 +9,27 @@ import { hasSettled, needsNothingMore, nextRun, questionFor } from '../../ledger
 import { hasUnsavedRuns, type StoreRecord } from '../../ledger/store/record.ts';
 import { errorOf, isUnfinished, usageIn, type ErrorInfo } from '../../ledger/store/run.ts';
 import { keepSteps } from '../../ledger/store/steps.ts';
+import { withDetails } from '../../ledger/store/store-details.ts';
 import { CUT_OFF, failRun, takeUpRun, withRun } from '../../ledger/store/transitions.ts';
 import { amendRecord } from '../../ledger/store/write-record.ts';
 import { childArn } from '../../workflows/job/settings.ts';
 import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
+import { safeText } from '../../workflows/secrets/redact.ts';
 import type { RejectedId } from '../../workflows/sources/store-id.ts';
 import { noticesOf, type FailureNotice } from '../hooks/start-hooks.ts';
 import { scopeOf } from '../scopes/scope.ts';
-import { tidy } from '../shared/error-info.ts';
 import { readLines } from '../shared/files.ts';
+import { Report, type FailedStore } from '../shared/report.ts';
 import {
   countIn,
   newFileKey,
   roundRef,
   tallyOf,
   type OpenStore,
-  type Progress,
+  type RoundState,
   type StepEvent,
-} from '../shared/progress.ts';
-import { Report, type FailedStore } from '../shared/report.ts';
+} from '../shared/round-state.ts';
 import type { ControlServices } from '../shared/services.ts';
-import { withDetails } from '../shared/store-details.ts';
 import { notifyFailures, startFollowers } from './notify.ts';
 import { publishCounts } from './publish-counts.ts';
 
@@ -40,10 +40,10 @@ import { publishCounts } from './publish-counts.ts';
  */
 export async function judgeSlot(
   services: ControlServices,
-  event: StepEvent<Progress>,
+  event: StepEvent<RoundState>,
   open: readonly OpenStore[],
   giveUp: ErrorInfo | undefined,
-): Promise<Progress> {
+): Promise<RoundState> {
   const { clock, files } = services;
   const { state, execution } = event;
   const { round, slot } = state;
@@ -101,7 +101,7 @@ export async function judgeSlot(
 
 export async function rejectedIds(
   { files }: ControlServices,
-  { rejectedKey }: Progress,
+  { rejectedKey }: RoundState,
 ): Promise<FailedStore[]> {
   const rejected = rejectedKey ? [...(await readLines<RejectedId>(files, rejectedKey))] : [];
   return rejected.map(({ value, reason }) => ({
@@ -114,14 +114,14 @@ export async function rejectedIds(
 /** Gives the store's outcome, or its line of the report once its record says that it has failed. */
 async function judgeStore(
   services: ControlServices,
-  { state: { round }, execution }: StepEvent<Progress>,
+  { state: { round }, execution }: StepEvent<RoundState>,
   store: OpenStore,
   read: StoreRecord,
   giveUp: ErrorInfo | undefined,
 ): Promise<{ record: StoreRecord; verdict: keyof Tally | FailedStore }> {
   const { clock, settings } = services;
   const { id: storeId, label } = store;
-  const refusal = store.problem === undefined ? store.refusal : invalidStore(tidy(store.problem));
+  const refusal = store.problem === undefined ? store.refusal : invalidStore(safeText(store.problem));
   if (refusal) return { record: read, verdict: { storeId, label, error: refusal } };
   const reason = store.failed ? store.error : giveUp;
   const withFailure = (record: StoreRecord): StoreRecord | undefined => {

@@ -10,7 +10,7 @@ import { startHooks, type FailureNotice } from '../hooks/start-hooks.ts';
 import { MAX_LISTED_STORES, type ExecutionInput } from '../open/execution-input.ts';
 import { scopeOf } from '../scopes/scope.ts';
 import { writeLines } from '../shared/files.ts';
-import { newFileKey, type ExecutionRef, type Progress, type StepEvent } from '../shared/progress.ts';
+import { newFileKey, type ExecutionRef, type RoundState, type StepEvent } from '../shared/round-state.ts';
 import type { ControlServices } from '../shared/services.ts';
 
 // Each of these only starts an execution, so neither a hook nor a follower holds up the slot's verdict.
@@ -18,7 +18,7 @@ import type { ControlServices } from '../shared/services.ts';
 /** Has `onFailure` told of the runs that this pass has found failed. A notice is null if its store has been erased. */
 export async function notifyFailures(
   services: ControlServices,
-  { state, execution }: StepEvent<Progress>,
+  { state, execution }: StepEvent<RoundState>,
   given: readonly (FailureNotice | null)[],
 ): Promise<void> {
   const found = given.filter((notice) => notice !== null);
@@ -54,7 +54,7 @@ export function followerExecutionName(roundKey: string): string {
  */
 export async function startFollowers(
   services: ControlServices,
-  { state, execution }: StepEvent<Progress>,
+  { state, execution }: StepEvent<RoundState>,
   early?: 'early',
 ): Promise<void> {
   if (services.followers.length === 0) return;

@@ -6,13 +6,13 @@ import { periodAt } from '../../workflows/schedule/periods.ts';
 import { jobSchedule } from '../../workflows/schedule/schedule.ts';
 import { slotLength, slotsBetween, slotStart } from '../../workflows/schedule/slots.ts';
 import { startHooks } from '../hooks/start-hooks.ts';
-import type { Progress, StepEvent } from '../shared/progress.ts';
+import type { RoundState, StepEvent } from '../shared/round-state.ts';
 import type { ControlServices } from '../shared/services.ts';
 
 /** Has `onPeriodEnd` called if this slot was the last of the job's period to end. */
 export async function notifyPeriodEnd(
   services: ControlServices,
-  { state, execution }: StepEvent<Progress>,
+  { state, execution }: StepEvent<RoundState>,
 ): Promise<void> {
   const { settings, clock } = services;
   const period = periodAt(jobSchedule(settings), slotStart(state.slot));

@@ -6,7 +6,7 @@ import { scopeOf } from '../scopes/scope.ts';
 import { nextBreaker, withProbes } from '../shared/breaker.ts';
 import { firstChildFailure } from '../shared/child-failures.ts';
 import { readLines } from '../shared/files.ts';
-import { MAX_PASSES, newFileKey, type Progress, type StepEvent } from '../shared/progress.ts';
+import { MAX_PASSES, newFileKey, type RoundState, type StepEvent } from '../shared/round-state.ts';
 import type { ControlServices } from '../shared/services.ts';
 import { writeStores } from '../shared/store-lists.ts';
 import { readFindings } from './findings.ts';
@@ -23,8 +23,8 @@ const FOLLOWERS_WAIT = 5 * MINUTE;
 /** Ends a pass: asks for another while any store can still run, and then judges the slot. */
 export async function reviewResults(
   services: ControlServices,
-  event: StepEvent<Progress>,
-): Promise<Progress> {
+  event: StepEvent<RoundState>,
+): Promise<RoundState> {
   const { clock, files } = services;
   const { state, execution } = event;
   // AWS redrives only the state that failed, which is this one. Going round again is what reruns the stores.
@@ -69,7 +69,7 @@ export async function reviewResults(
 /** One store may keep the round going for hours, and the alarm for the others must not wait for that. */
 async function announceFailures(
   services: ControlServices,
-  state: Progress,
+  state: RoundState,
   failedStores: number,
 ): Promise<Counts | undefined> {
   const { succeeded, skipped, published } = state;
@@ -79,7 +79,7 @@ async function announceFailures(
   return { succeeded, skipped, failed };
 }
 
-function overPassCap({ pass }: Progress): ErrorInfo | undefined {
+function overPassCap({ pass }: RoundState): ErrorInfo | undefined {
   if (pass.number < MAX_PASSES.round && pass.inExecution < MAX_PASSES.execution) return undefined;
   return {
     name: 'PassLimitReached',

@@ -1,30 +1,17 @@
-import { hash } from 'node:crypto';
-import { shareOfPeriod } from '../../ledger/kinds/cut-periods.ts';
-import { kindOf } from '../../ledger/kinds/kinds.ts';
-import { isOwed } from '../../ledger/kinds/owed.ts';
 import { usableCheckpoint } from '../../ledger/store/carry-over.ts';
 import { Claim } from '../../ledger/store/claim.ts';
-import type { StoreRecord } from '../../ledger/store/record.ts';
-import { resyncWindow } from '../../ledger/store/resync.ts';
-import {
-  usageIn,
-  type Checkpoint,
-  type RunPeriod,
-  type WaitingRun,
-  type Window,
-} from '../../ledger/store/run.ts';
+import { usageIn, type WaitingRun, type Window } from '../../ledger/store/run.ts';
 import { isPaused } from '../../ledger/store/store-pause.ts';
 import { takeUpRun, withRun, workedOn } from '../../ledger/store/transitions.ts';
-import { checkpointVersionOf, type JobPeriod } from '../../workflows/job/job.ts';
-import { dateAt, dateText } from '../../workflows/schedule/local-time.ts';
-import { isDateId, toPeriod } from '../../workflows/schedule/periods.ts';
-import { jobSchedule, type Schedule } from '../../workflows/schedule/schedule.ts';
+import { idempotencyKeyOf, jobPeriodOf, planWork } from '../../ledger/store/work.ts';
+import { checkpointVersionOf } from '../../workflows/job/job.ts';
+import { jobSchedule } from '../../workflows/schedule/schedule.ts';
 import { hideSecret } from '../../workflows/secrets/known-secrets.ts';
 import { describeError } from '../shared/error-info.ts';
 import type { RosterStore } from '../shared/store-lists.ts';
 import { callHandler } from './call-handler.ts';
 import { Checkpoints, type Reached } from './checkpoints.ts';
-import { Steps } from './once.ts';
+import { OnceSteps } from './once.ts';
 import { withReached, type Attempt } from './retry-policy.ts';
 import { storeProgress } from './stored-values.ts';
 import type { Log, Task } from './task.ts';
@@ -49,16 +36,17 @@ export async function attemptRun(
   }
 
   const { window, isResync } = planWork(claim.record, begun, resumed);
-  const afterResync = claim.record.resync?.at;
-  const resyncAt = isResync && afterResync;
+  // Any run is cut short by a resync that comes after it began. Only one whose window reaches far enough does the resync.
+  const latestResyncAt = claim.record.resync?.at;
+  const doesResyncOf = isResync && latestResyncAt;
   const start = {
     checkpoint: resumed,
-    progressed: false,
+    isFurther: false,
     progress: begun.checkpoint && !resumed ? undefined : begun.progress,
   };
   const checkpoints = new Checkpoints(
     clock,
-    { ...window, version, afterResync, isResync },
+    { ...window, version, afterResync: latestResyncAt, isResync },
     start,
     (reached) =>
       saveReached(task, claim, window, reached).catch((error: unknown) => {
@@ -66,8 +54,8 @@ export async function attemptRun(
       }),
   );
   // A resync does the period's work again, so the steps of its earlier attempts must not stand in for its own.
-  const stepsPeriod = resyncAt ? { ...period, id: `${period.id}+resync${resyncAt}` } : period;
-  const steps = new Steps(services, { storeId: store.id, period: stepsPeriod }, log);
+  const stepsPeriod = doesResyncOf ? { ...period, id: `${period.id}+resync${doesResyncOf}` } : period;
+  const steps = new OnceSteps(services, { storeId: store.id, period: stepsPeriod }, log);
   const schedule = store.schedule ?? jobSchedule(settings);
   let hasWarned = false;
   const context = {
@@ -79,7 +67,7 @@ export async function attemptRun(
     until: new Date(window.until),
     resync: isResync === true,
     attempt: used.attempts + 1,
-    idempotencyKey: idempotencyKeyOf(settings.jobName, store.id, period, resyncAt),
+    idempotencyKey: idempotencyKeyOf(settings.jobName, store.id, period, doesResyncOf),
     checkpoint: resumed && JSON.parse(resumed.json),
     cache: task.cache.forStore(store.id, log),
     once: steps.once,
@@ -101,7 +89,9 @@ export async function attemptRun(
   const turns = new Throttles(task.rateLimits, stopAt);
   // Each save of a checkpoint merges what others have written, which is how the task hears of a pause or a resync.
   const isToStop = (): boolean =>
-    clock.now() >= overAt || isPaused(claim.record, clock.now()) || claim.record.resync?.at !== afterResync;
+    clock.now() >= overAt ||
+    isPaused(claim.record, clock.now()) ||
+    claim.record.resync?.at !== latestResyncAt;
   const { jobName } = settings;
   const result = await callHandler({
     job,
@@ -120,19 +110,7 @@ export async function attemptRun(
   if (result.kind === 'turnedAway') task.limitIsFull = true;
   const ms = Math.max(0, clock.now() - startedAt - turns.queuedMs);
   await Promise.all([checkpoints.close(), steps.finish()]);
-  return { ...checkpoints.reached, result, window, ms, usedSteps: steps.used, resyncAt };
-}
-
-/** What the attempt covers. A cursor means nothing outside the window that it was made in, so one that resumes keeps that. */
-function planWork(
-  record: StoreRecord,
-  run: WaitingRun,
-  resumed: Checkpoint | undefined,
-): { window: Window; isResync: true | undefined } {
-  if (resumed) return { window: { since: resumed.since, until: resumed.until }, isResync: resumed.isResync };
-  const usual = kindOf(run.period).windowOf(record, run);
-  const wider = isOwed(run) ? undefined : resyncWindow(record, usual);
-  return { window: wider ?? usual, isResync: wider && true };
+  return { ...checkpoints.reached, result, window, ms, usedSteps: steps.used, doesResyncOf };
 }
 
 async function saveReached(
@@ -145,29 +123,4 @@ async function saveReached(
     const run = workedOn(takeUpRun(record, claim.lease.period, round, services.clock.now()), claim.lease);
     return withRun(record, withReached(run, round, window, reached), round.slot);
   });
-}
-
-/** The period as `run` gets it. */
-export function jobPeriodOf(period: RunPeriod, schedule: Schedule): JobPeriod {
-  const { id, start } = period;
-  // The ID has the date in the zone that the store had when the period was made, unless its start was cut off.
-  const hasDate = isDateId(id) && !(period.kind === 'owed' && period.wholeStart !== undefined);
-  const date = hasDate ? id.slice(0, 10) : dateText(dateAt(start, schedule.timeZone));
-  return { ...toPeriod(period), date, share: shareOfPeriod(period, schedule) };
-}
-
-/** Outside systems remember these keys, so the formula never changes. */
-function idempotencyKeyOf(
-  jobName: string,
-  storeId: string,
-  period: RunPeriod,
-  resyncAt: number | undefined,
-): string {
-  const parts = [
-    jobName,
-    storeId,
-    ...kindOf(period).keyOf(period),
-    ...(resyncAt ? ['resync', resyncAt] : []),
-  ];
-  return hash('sha256', JSON.stringify(parts), 'hex').slice(0, 32);
 }

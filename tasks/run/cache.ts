@@ -8,7 +8,7 @@ import { PermanentFailure } from '../../workflows/job/errors.ts';
 import type { Cache, CacheOptions } from '../../workflows/job/job.ts';
 import { newToken } from '../../workflows/schedule/clock.ts';
 import { describeError } from '../shared/error-info.ts';
-import { FOLDERS } from '../shared/folders.ts';
+import { FOLDERS } from '../shared/files.ts';
 import type { Services } from '../shared/services.ts';
 import type { Log } from './task.ts';
 

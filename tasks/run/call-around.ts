@@ -1,3 +1,4 @@
+import { AsyncLocalStorage, AsyncResource } from 'node:async_hooks';
 import { PermanentFailure } from '../../workflows/job/errors.ts';
 import type { AroundContext, Job } from '../../workflows/job/job.ts';
 import { describeError } from '../shared/error-info.ts';
@@ -29,4 +30,12 @@ export async function callAround<Result>(
   throw new PermanentFailure(
     `around returned without calling next, so ${context.kind} did not run. Return next().`,
   );
+}
+
+/** Node 20 keeps asynchronous contexts apart only while some AsyncLocalStorage is in use, so this one always is. */
+const inUse = new AsyncLocalStorage<true>();
+
+/** Runs `work` so that what it sets with `AsyncLocalStorage.enterWith`, such as a tenant, reaches no later store. */
+export function inOwnContext<Result>(work: () => Result): Result {
+  return new AsyncResource('DaywheelStore').runInAsyncScope(() => inUse.run(true, work));
 }

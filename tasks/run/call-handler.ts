@@ -2,9 +2,8 @@ import { NeedsAction, PermanentFailure, RetryAfter, SkipStore } from '../../work
 import type { Job, RunContext } from '../../workflows/job/job.ts';
 import type { Clock } from '../../workflows/schedule/clock.ts';
 import { asMissingCode } from '../shared/missing-code.ts';
-import { callAround } from './call-around.ts';
+import { callAround, inOwnContext } from './call-around.ts';
 import type { Checkpoints } from './checkpoints.ts';
-import { inOwnContext } from './own-context.ts';
 import type { Pace } from './pace.ts';
 import { resultOf, stepsOf, type Steps } from './returned-work.ts';
 import { storeCheckpoint } from './stored-values.ts';

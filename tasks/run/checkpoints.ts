@@ -14,7 +14,7 @@ export interface Reached {
   /** Where the next call should start. */
   readonly checkpoint: Checkpoint | undefined;
   /** Whether this call has reached a cursor that is new. */
-  readonly progressed: boolean;
+  readonly isFurther: boolean;
   readonly progress: RunProgress | undefined;
 }
 
@@ -42,14 +42,14 @@ export class Checkpoints {
   }
 
   async add(json: string): Promise<void> {
-    const { checkpoint, progressed, progress } = this.reached;
+    const { checkpoint, isFurther, progress } = this.reached;
     const recent = checkpoint?.seen?.split(' ') ?? (checkpoint ? [shortHash(checkpoint.json)] : []);
     const own = shortHash(json);
     const seen = [...recent, own].slice(-CURSORS_REMEMBERED).join(' ');
     const at = this.clock.now();
     this.reached = {
       checkpoint: { ...this.scope, json, at, seen },
-      progressed: progressed || !recent.includes(own),
+      isFurther: isFurther || !recent.includes(own),
       progress,
     };
     if (at - this.savedAt >= SAVE_INTERVAL) await this.save();

@@ -3,8 +3,8 @@ import type { RunPeriod } from '../../ledger/store/run.ts';
 import { rewriteStepResults, runStep } from '../../ledger/store/steps.ts';
 import type { Ledger } from '../../ledger/table/table.ts';
 import { PermanentFailure } from '../../workflows/job/errors.ts';
+import { redactField } from '../../workflows/secrets/redact.ts';
 import { describeError } from '../shared/error-info.ts';
-import { redactField } from '../shared/redact.ts';
 import type { Log } from './task.ts';
 
 const MAX_RESULT_BYTES = 65_536;
@@ -19,7 +19,7 @@ interface Saved {
 }
 
 /** The `once` of one call of a handler. */
-export class Steps {
+export class OnceSteps {
   private readonly begun = new Map<string, Promise<unknown>>();
   /** The text in the ledger of each step that has returned, by its name. */
   private readonly texts = new Map<string, string>();

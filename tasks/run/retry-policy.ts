@@ -11,7 +11,8 @@ import {
 } from '../../ledger/store/run.ts';
 import { afterLastAttempt, withUsage } from '../../ledger/store/transitions.ts';
 import { backoffAfter, CHILD_WAITS, type Settings } from '../../workflows/job/settings.ts';
-import { describeError, tidy } from '../shared/error-info.ts';
+import { safeText } from '../../workflows/secrets/redact.ts';
+import { describeError } from '../shared/error-info.ts';
 import type { HandlerResult } from './call-handler.ts';
 import type { Reached } from './checkpoints.ts';
 import { storeResult } from './stored-values.ts';
@@ -23,7 +24,7 @@ export interface Attempt extends Reached {
   readonly ms: number;
   readonly usedSteps: boolean;
   /** The time of the resync that it was doing, if any. */
-  readonly resyncAt: number | undefined;
+  readonly doesResyncOf: number | undefined;
 }
 
 /** The run with what its attempt has reached. After a new checkpoint, the earlier failures no longer count. */
@@ -31,10 +32,10 @@ export function withReached(
   run: WaitingRun,
   round: Round,
   window: Window,
-  { checkpoint, progress, progressed }: Reached,
+  { checkpoint, progress, isFurther }: Reached,
 ): WaitingRun {
   const reached = { ...run, window, checkpoint, progress };
-  return progressed
+  return isFurther
     ? withUsage({ ...reached, carriedAt: undefined, error: undefined }, round, { attempts: 0 })
     : reached;
 }
@@ -84,7 +85,7 @@ export function runAfter(
     case 'succeeded':
       return { ...finished, status: 'succeeded', window, ms, result: storeResult(result.result) };
     case 'skipped':
-      return { ...finished, status: 'skipped', reason: tidy(result.reason) };
+      return { ...finished, status: 'skipped', reason: safeText(result.reason) };
     case 'retryAfter': {
       // The next pass may come long after the time that the store asked for, so from its first wait the clock counts.
       const { countedFrom = now - ms } = used;
@@ -108,7 +109,7 @@ export function runAfter(
     case 'checkpoint':
       return comeBack(uncounted, 'checkpoint', 0);
     case 'timedOut':
-      if (attempt.progressed) return comeBack(uncounted, 'checkpoint', 0);
+      if (attempt.isFurther) return comeBack(uncounted, 'checkpoint', 0);
       if (!result.hadFullTime || ms >= settings.maxDuration) return comeBack(uncounted, 'timedOut', 0);
       return tryAgain('timedOut', timedOut(settings));
     case 'threw': {

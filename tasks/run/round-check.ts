@@ -3,7 +3,7 @@ import { readJobState, type JobState } from '../../ledger/job/job-state.ts';
 import { checkRetention, forgottenBefore } from '../../ledger/job/retention.ts';
 import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
 import { describeError } from '../shared/error-info.ts';
-import type { ExecutionRound } from '../shared/progress.ts';
+import type { ExecutionRound } from '../shared/round-state.ts';
 import { haltedError, ledgerUnavailable, pausedError } from '../shared/refusals.ts';
 import type { JobServices } from '../shared/services.ts';
 import type { RosterStore } from '../shared/store-lists.ts';

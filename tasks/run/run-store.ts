@@ -9,12 +9,12 @@ import { withResyncDone } from '../../ledger/store/resync.ts';
 import type { DueState } from '../../ledger/store/run-state.ts';
 import { isFinished, usageIn, type Run, type WaitingRun } from '../../ledger/store/run.ts';
 import { expireSteps } from '../../ledger/store/steps.ts';
+import { withDetails } from '../../ledger/store/store-details.ts';
 import { takeUpRun, withRun, workedOn } from '../../ledger/store/transitions.ts';
+import { isPastLateness } from '../../workflows/job/settings.ts';
 import { newToken } from '../../workflows/schedule/clock.ts';
 import { describeError } from '../shared/error-info.ts';
-import { isPastLateness } from '../shared/lateness.ts';
 import { ledgerUnavailable } from '../shared/refusals.ts';
-import { withDetails } from '../shared/store-details.ts';
 import type { RosterStore } from '../shared/store-lists.ts';
 import { attemptRun } from './attempt-run.ts';
 import { logOutcome } from './log-outcome.ts';
@@ -68,7 +68,7 @@ async function runUnderLease(task: Task, store: RosterStore, lease: Lease): Prom
       ? runAfter(workedOn(before, lease), attempt, lease, settings)
       : { status: 'expired', period, at: before.at, codes: before.codes };
     const next = withRun(withDetails(record, store, round), run, round.slot);
-    return run.status === 'succeeded' ? withResyncDone(next, attempt?.resyncAt) : next;
+    return run.status === 'succeeded' ? withResyncDone(next, attempt?.doesResyncOf) : next;
   };
   const committed = await claim.release(finish).catch(ledgerUnavailable);
   logOutcome(log, run, attempt?.result, task);

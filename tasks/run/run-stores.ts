@@ -6,7 +6,7 @@ import type { Job } from '../../workflows/job/job.ts';
 import { CHILD_WAITS } from '../../workflows/job/settings.ts';
 import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
 import { storesOfPack, type PackItem } from '../shared/pack-item.ts';
-import type { ExecutionRound } from '../shared/progress.ts';
+import type { ExecutionRound } from '../shared/round-state.ts';
 import { ledgerUnavailable } from '../shared/refusals.ts';
 import { listFailures, type FailedStore } from '../shared/report.ts';
 import type { RosterStore } from '../shared/store-lists.ts';

@@ -2,9 +2,9 @@ import { inspect } from 'node:util';
 import type { StoredResult } from '../../ledger/store/run.ts';
 import { PermanentFailure } from '../../workflows/job/errors.ts';
 import type { RunProgress } from '../../workflows/job/job.ts';
+import { redactField, safeText } from '../../workflows/secrets/redact.ts';
 import { showValue } from '../../workflows/sources/store-id.ts';
-import { describeError, tidy } from '../shared/error-info.ts';
-import { redactField } from '../shared/redact.ts';
+import { describeError } from '../shared/error-info.ts';
 
 /** A result is shown with each run, so it stays small. */
 const MAX_RESULT_BYTES = 4096;
@@ -66,7 +66,7 @@ export function storeProgress(given: unknown): { progress: RunProgress; mistakes
         mistakes.push(`${field} is ${showValue(value)}. Give a number from 0 up.`);
       }
     }
-    if (typeof note === 'string') progress.note = tidy(note, MAX_NOTE_LENGTH);
+    if (typeof note === 'string') progress.note = safeText(note, MAX_NOTE_LENGTH);
     else if (note !== undefined && note !== null) mistakes.push(`note is ${showValue(note)}. Give text.`);
   } catch {
     mistakes.push('It takes an object, as in progress({ done: 40, total: 100 }).');

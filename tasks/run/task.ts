@@ -2,7 +2,7 @@ import type { Logger } from '@aws-lambda-powertools/logger';
 import type { Lease } from '../../ledger/store/record.ts';
 import type { Job } from '../../workflows/job/job.ts';
 import { executionName } from '../../workflows/job/settings.ts';
-import type { ExecutionRound } from '../shared/progress.ts';
+import type { ExecutionRound } from '../shared/round-state.ts';
 import type { JobServices } from '../shared/services.ts';
 import { TaskCache } from './cache.ts';
 import { Pace } from './pace.ts';

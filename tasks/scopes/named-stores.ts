@@ -7,7 +7,7 @@ import { nominalSpan } from '../../workflows/schedule/periods.ts';
 import { compareRoster } from '../select/compare-roster.ts';
 import { findListedStores, findStore, refuseIfLate } from '../select/find-store.ts';
 import { wantedPlacement } from '../select/follow-leader.ts';
-import { termsOf, type JobTerms } from '../select/note-entry.ts';
+import { termsOf, type JobTerms } from '../../ledger/store/note-entry.ts';
 import type { Services } from '../shared/services.ts';
 import { readStores } from '../shared/store-lists.ts';
 import type { RoundEvent, Scope, Selection } from './scope.ts';

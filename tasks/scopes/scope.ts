@@ -6,8 +6,8 @@ import type { Job } from '../../workflows/job/job.ts';
 import type { Slot } from '../../workflows/schedule/slots.ts';
 import type { RejectedId } from '../../workflows/sources/store-id.ts';
 import type { ExecutionInput } from '../open/execution-input.ts';
-import type { JobTerms } from '../select/note-entry.ts';
-import type { Opened, OpenStore, Progress, StepEvent } from '../shared/progress.ts';
+import type { JobTerms } from '../../ledger/store/note-entry.ts';
+import type { Opened, OpenStore, RoundState, StepEvent } from '../shared/round-state.ts';
 import type { ControlServices, Services } from '../shared/services.ts';
 import { namedStores } from './named-stores.ts';
 import { wholeSlot } from './whole-slot.ts';
@@ -20,8 +20,8 @@ export interface Selection {
   readonly terms: JobTerms;
 }
 
-/** What Select bucket has when a round begins. A redrive has the earlier round's progress too. */
-export type RoundEvent = StepEvent<Opened & Partial<Progress>>;
+/** What Select bucket has when a round begins. A redrive has the earlier round's state too. */
+export type RoundEvent = StepEvent<Opened & Partial<RoundState>>;
 
 /** All that differs between an execution for a whole slot and one for stores that were named. Open slot chooses. */
 export interface Scope {
@@ -33,13 +33,13 @@ export interface Scope {
   passOver(services: Services, job: Job, event: StepEvent<Opened>, why: 'paused' | 'halted'): Promise<void>;
   select(services: Services, job: Job, event: RoundEvent, jobState: JobState): Promise<Selection>;
   /** Is called once the round's roster is in S3. */
-  noteRoster(services: Services, event: StepEvent<Progress>, selection: Selection): Promise<void>;
+  noteRoster(services: Services, event: StepEvent<RoundState>, selection: Selection): Promise<void>;
   /** Ends a round that may no longer run. */
-  checkStillKept(ledger: Ledger, state: Progress): void;
+  checkStillKept(ledger: Ledger, state: RoundState): void;
   /** Which stores and period the job's followers are to run. */
-  forFollowers(services: Services, state: Progress): Promise<Pick<ExecutionInput, 'stores' | 'period'>>;
+  forFollowers(services: Services, state: RoundState): Promise<Pick<ExecutionInput, 'stores' | 'period'>>;
   /** Records how the round has ended. */
-  end(services: ControlServices, event: StepEvent<Progress>, summary: Summary): Promise<void>;
+  end(services: ControlServices, event: StepEvent<RoundState>, summary: Summary): Promise<void>;
 }
 
 export function scopeOf({ scope }: Pick<Opened, 'scope'>): Scope {

@@ -16,8 +16,8 @@ import { notifyPeriodEnd } from '../review/period-end.ts';
 import { compareRoster } from '../select/compare-roster.ts';
 import { findDropouts } from '../select/dropouts.ts';
 import { selectAfterLeader, wantedPlacement } from '../select/follow-leader.ts';
-import { termsOf } from '../select/note-entry.ts';
-import { roundRef } from '../shared/progress.ts';
+import { termsOf } from '../../ledger/store/note-entry.ts';
+import { roundRef } from '../shared/round-state.ts';
 import type { Scope } from './scope.ts';
 
 /** An execution for a whole slot is the slot's latest round, and is written in the slot's record. */

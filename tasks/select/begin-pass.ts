@@ -12,12 +12,12 @@ import {
   ownPeriod,
   questionFor,
 } from '../../ledger/store/next-run.ts';
+import { prepareEntry, type NoteEntry } from '../../ledger/store/note-entry.ts';
 import type { StoreRecord } from '../../ledger/store/record.ts';
-import { recordedStatus } from '../../ledger/store/run-state.ts';
-import { isOutcome, isSamePeriod, type ErrorInfo } from '../../ledger/store/run.ts';
+import { isSamePeriod, type ErrorInfo } from '../../ledger/store/run.ts';
 import { keepSteps } from '../../ledger/store/steps.ts';
 import { isPaused } from '../../ledger/store/store-pause.ts';
-import { takeUpRun, unselectRun, withRun } from '../../ledger/store/transitions.ts';
+import { keepForce, markUnselected } from '../../ledger/store/without-handler.ts';
 import { amendRecord } from '../../ledger/store/write-record.ts';
 import { untoldFailures, type FailureNotice } from '../hooks/start-hooks.ts';
 import { placeOf } from '../shared/breaker.ts';
@@ -30,14 +30,12 @@ import {
   newFileKey,
   tallyOf,
   type OpenStore,
-  type Progress,
-} from '../shared/progress.ts';
+  type RoundState,
+} from '../shared/round-state.ts';
 import type { Services } from '../shared/services.ts';
 import { writeStores } from '../shared/store-lists.ts';
 import { admitStores } from './canary.ts';
 import { holdBack } from './follow-leader.ts';
-import { keepForce } from './keep-force.ts';
-import { prepareEntry, type NoteEntry } from './note-entry.ts';
 import { pack } from './packing.ts';
 
 const LEFT_WHILE_OWING: ErrorInfo = {
@@ -66,10 +64,10 @@ interface Unfinished extends Candidate {
  */
 export async function beginPass(
   services: Services,
-  state: Progress,
+  state: RoundState,
   stores: Iterable<OpenStore>,
   noteEntry?: NoteEntry,
-): Promise<Progress> {
+): Promise<RoundState> {
   const { clock, files, settings } = services;
   const { round } = state;
   const tally = tallyOf(state);
@@ -98,12 +96,12 @@ export async function beginPass(
   const { held, mayRunUntil } = await holdBack(
     services,
     state,
-    unfinished.flatMap(({ store }) => (store.ran && !store.carried ? store : [])),
+    unfinished.flatMap(({ store }) => (store.runsAs && !store.carried ? store : [])),
   );
   const admitted = await admitStores(
     services,
     state,
-    unfinished.filter(({ store }) => store.ran && !held.has(store.id)),
+    unfinished.filter(({ store }) => store.runsAs && !held.has(store.id)),
   );
   const open: OpenStore[] = [];
   const due = { alone: [] as Unfinished[], packed: [] as Unfinished[] };
@@ -112,11 +110,11 @@ export async function beginPass(
     const why = held.get(store.id);
     if (why === 'awaitingLeader') countIn(tally, why);
     else if (why === 'lost') {
-      open.push(changed(store, { ran: undefined, failed: true, error: LOST_BY_LEADER }));
-    } else if (why ?? admitted?.has(store.id) === false) open.push(changed(store, { ran: undefined }));
+      open.push(changed(store, { runsAs: undefined, failed: true, error: LOST_BY_LEADER }));
+    } else if (why ?? admitted?.has(store.id) === false) open.push(changed(store, { runsAs: undefined }));
     else {
       open.push(store);
-      if (store.ran) due[store.ran].push(found);
+      if (store.runsAs) due[store.runsAs].push(found);
     }
   }
 
@@ -165,7 +163,7 @@ export async function beginPass(
 /** Gives the store's outcome if the round is done with it, and otherwise says how it is to run in this pass, if at all. */
 async function examine(
   services: Services,
-  { round, breaker, pass }: Progress,
+  { round, breaker, pass }: RoundState,
   store: OpenStore,
   read: StoreRecord,
   noteEntry: NoteEntry | undefined,
@@ -200,38 +198,11 @@ async function examine(
   if (store.gone) return keep({ ...toRun, failed: true, error: LEFT_WHILE_OWING });
   // A lease that ran out during the wait is a death that Review results could not yet see.
   const alone = store.alone ?? ((run?.status === 'waiting' && run.why === 'died') || undefined);
-  const ran = state === 'due' ? placeOf({ ...store, alone }, breaker) : undefined;
-  if (ran && isReopened(record, period!)) await keepSteps(services, store.id, period!);
+  const runsAs = state === 'due' ? placeOf({ ...store, alone }, breaker) : undefined;
+  if (runsAs && isReopened(record, period!)) await keepSteps(services, store.id, period!);
   const backlog = round.each && backlogOf(record, store, round);
   return keep(
-    { ...toRun, alone, ran, changedAt: run?.at, ...(backlog && { owedUntil: backlog.owedUntil }) },
+    { ...toRun, alone, runsAs, changedAt: run?.at, ...(backlog && { owedUntil: backlog.owedUntil }) },
     backlog?.count,
   );
-}
-
-/**
- * Records that a redrive found the store no longer selected. That settles nothing, so it runs if it is selected again.
- * @returns Its outcome in this round, or undefined while someone holds its lease.
- */
-async function markUnselected(
-  services: Services,
-  round: Progress['round'],
-  store: OpenStore,
-): Promise<keyof Tally | undefined> {
-  const question = questionFor(store, round);
-  const period = question.period!;
-  const outcomeIn = (record: StoreRecord): keyof Tally | undefined => {
-    const status = recordedStatus(record, period);
-    // A store that has been erased must not get a record again.
-    if (record.revision === 0 && record.runs.length === 0) return 'skipped';
-    if (isOutcome(status)) return status;
-    return status === 'unselected' || status === 'forgotten' ? 'skipped' : undefined;
-  };
-  const record = await amendRecord(services, store.id, question, (latest) => {
-    const cleared = { ...latest, problem: undefined };
-    if (latest.lease) return undefined;
-    if (outcomeIn(latest)) return latest.problem && cleared;
-    return withRun(cleared, unselectRun(takeUpRun(latest, period, round, services.clock.now())), round.slot);
-  });
-  return outcomeIn(record);
 }

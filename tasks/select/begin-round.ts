@@ -5,12 +5,11 @@ import { forgottenBefore } from '../../ledger/job/retention.ts';
 import { roundKey } from '../../ledger/store/round.ts';
 import type { Job } from '../../workflows/job/job.ts';
 import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
+import { withDeadline } from '../../workflows/schedule/clock.ts';
 import { MINUTE } from '../../workflows/schedule/slots.ts';
 import { scopeOf, type RoundEvent, type Selection } from '../scopes/scope.ts';
-import { withDeadline } from '../shared/deadline.ts';
-import { writeLines } from '../shared/files.ts';
-import { EXECUTION_FILE } from '../shared/folders.ts';
-import { carriedVersion, newFileKey, slotFolder, type Progress } from '../shared/progress.ts';
+import { EXECUTION_FILE, writeLines } from '../shared/files.ts';
+import { carriedVersionOf, newFileKey, slotFolder, type RoundState } from '../shared/round-state.ts';
 import type { Services } from '../shared/services.ts';
 import { writeStores } from '../shared/store-lists.ts';
 
@@ -23,7 +22,7 @@ export async function beginRound(
   job: Job,
   event: RoundEvent,
   jobState: JobState,
-): Promise<Selection & { progress: Progress }> {
+): Promise<Selection & { roundState: RoundState }> {
   const { clock, files } = services;
   const { state, execution } = event;
   const { arn: executionArn, redriveCount } = execution;
@@ -42,7 +41,7 @@ export async function beginRound(
     slot,
     redo,
     each,
-    carries: carriedVersion(job, services),
+    carriedVersion: carriedVersionOf(job, services),
   };
   const rosterKey = state.rosterKey ?? newFileKey(clock, round, 'roster.jsonl');
   const rejectedKey = rejected.length > 0 ? newFileKey(clock, round, 'rejected.jsonl') : undefined;
@@ -51,7 +50,7 @@ export async function beginRound(
     rejectedKey && writeLines(files, rejectedKey, rejected),
     files.put(`${slotFolder(slot)}${round.key}/${EXECUTION_FILE}`, Buffer.from(executionArn)),
   ]);
-  const progress: Progress = {
+  const roundState: RoundState = {
     next: 'select',
     scope: state.scope,
     slot,
@@ -71,8 +70,8 @@ export async function beginRound(
     stalls: 0,
     pass: { number: 0, inExecution: state.pass?.inExecution ?? 0, due: 0, children: 0 },
   };
-  await scope.noteRoster(services, { state: progress, execution }, selection);
-  return { ...selection, progress };
+  await scope.noteRoster(services, { state: roundState, execution }, selection);
+  return { ...selection, roundState };
 }
 
 /** The execution goes red, and catch-up tries the slot again. */

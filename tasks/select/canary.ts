@@ -2,7 +2,7 @@ import { advanceTrial, haltOf, joinTrial, trialOf } from '../../ledger/job/canar
 import { readJobState } from '../../ledger/job/job-state.ts';
 import { admittedIds, hasOnlySkips, pickStores, type Candidate } from '../../ledger/job/trial.ts';
 import { scopeOf } from '../scopes/scope.ts';
-import type { Progress } from '../shared/progress.ts';
+import type { RoundState } from '../shared/round-state.ts';
 import { haltedError } from '../shared/refusals.ts';
 import type { Services } from '../shared/services.ts';
 
@@ -12,7 +12,7 @@ import type { Services } from '../shared/services.ts';
  */
 export async function admitStores(
   services: Services,
-  state: Progress,
+  state: RoundState,
   due: readonly Candidate[],
 ): Promise<Set<string> | undefined> {
   const { settings, clock, table, codeVersion } = services;

@@ -1,9 +1,9 @@
 import type { Job } from '../../workflows/job/job.ts';
+import { isPastLateness } from '../../workflows/job/settings.ts';
 import { latestVisit, type Placing } from '../../workflows/schedule/placement.ts';
 import { slotStart, type Slot } from '../../workflows/schedule/slots.ts';
 import { lookUpStores } from '../../workflows/sources/store-source.ts';
-import { isPastLateness } from '../shared/lateness.ts';
-import { changed, type OpenStore } from '../shared/progress.ts';
+import { changed, type OpenStore } from '../shared/round-state.ts';
 import type { Services } from '../shared/services.ts';
 import { readStores, type RosterStore } from '../shared/store-lists.ts';
 import { withLeadersSchedule } from './follow-leader.ts';

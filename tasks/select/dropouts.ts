@@ -12,7 +12,7 @@ import { nextVisit, visitOfPeriod, type Placing } from '../../workflows/schedule
 import { DAY, slotLength, slotStart, type Slot } from '../../workflows/schedule/slots.ts';
 import { lookUpStores } from '../../workflows/sources/store-source.ts';
 import { ignore } from '../shared/error-info.ts';
-import type { OpenStore } from '../shared/progress.ts';
+import type { OpenStore } from '../shared/round-state.ts';
 import type { Services } from '../shared/services.ts';
 import { readStores, type RosterStore } from '../shared/store-lists.ts';
 

@@ -6,11 +6,12 @@ import { lookUpRecords } from '../../ledger/store/look-up.ts';
 import { ownPeriod } from '../../ledger/store/next-run.ts';
 import { readRecord, withArchivedRuns } from '../../ledger/store/read-record.ts';
 import type { StoreRecord } from '../../ledger/store/record.ts';
-import { dueState, recordedStatus, type RunState } from '../../ledger/store/run-state.ts';
-import { isOutcome, skippedByLeader, type Run, type RunPeriod } from '../../ledger/store/run.ts';
-import { takeUpRun, withRun } from '../../ledger/store/transitions.ts';
+import type { Run } from '../../ledger/store/run.ts';
+import { withDetails } from '../../ledger/store/store-details.ts';
+import { withRun } from '../../ledger/store/transitions.ts';
+import { followersRun } from '../../ledger/store/without-handler.ts';
 import { amendRecord } from '../../ledger/store/write-record.ts';
-import type { Ledger } from '../../ledger/table/table.ts';
+import { leaderLedger } from '../../ledger/table/table.ts';
 import { placementOf, type Job } from '../../workflows/job/job.ts';
 import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
 import type { Placement } from '../../workflows/schedule/buckets.ts';
@@ -18,18 +19,12 @@ import type { Placing } from '../../workflows/schedule/placement.ts';
 import { slotStart, type Slot } from '../../workflows/schedule/slots.ts';
 import type { StoreEntry } from '../../workflows/sources/store-entry.ts';
 import { lookUpStores, type Selected } from '../../workflows/sources/store-source.ts';
-import type { ExecutionRound, OpenStore, Progress } from '../shared/progress.ts';
+import type { OpenStore, RoundState } from '../shared/round-state.ts';
 import type { Services } from '../shared/services.ts';
-import { withDetails } from '../shared/store-details.ts';
 import { readStores, type RosterStore } from '../shared/store-lists.ts';
 
 /** Why a follower's store does not run in this pass: its leader has not finished it, has settled it with no success, or cannot say. */
 export type HeldBack = 'awaitingLeader' | 'settled' | 'lost';
-
-/** The ledger of the job that this one follows, if it follows any. */
-export function leaderLedger({ leader, clock, settings }: Services): Ledger | undefined {
-  return leader && { table: leader.table, clock, settings };
-}
 
 /** The placement for a period that has none yet. A follower's stores run in its leader's slots. */
 export async function wantedPlacement(services: Services, job: Job, slot: Slot): Promise<Placement> {
@@ -85,7 +80,7 @@ export async function withLeadersSchedule(services: Services, entry: StoreEntry)
  */
 export async function holdBack(
   services: Services,
-  { round, unattended }: Progress,
+  { round, unattended }: RoundState,
   due: readonly OpenStore[],
 ): Promise<{ held: Map<string, HeldBack>; mayRunUntil: Map<string, number> }> {
   const leader = leaderLedger(services);
@@ -106,7 +101,7 @@ export async function holdBack(
         return round.redo?.force && !unattended ? undefined : [store.id, 'lost'];
       }
       await amendRecord(services, store.id, { period, redo: round.redo }, (own) => {
-        const run = mirror(services, own, period, round, state);
+        const run = followersRun(services, own, period, round, state);
         return run && withRun(withDetails(own, store, round), run, round.slot);
       });
       return [store.id, state === 'skipped' || state === 'expired' ? 'settled' : 'awaitingLeader'];
@@ -125,32 +120,4 @@ async function succeededUntil(
   const leaders = await withArchivedRuns(leaderLedger(services)!, recent);
   const owed = owedPeriods(await readRecord(services, id), owedUntil);
   return owed.find((period) => leadersState(leaders, period) !== 'succeeded')?.start ?? owedUntil;
-}
-
-/** The follower's run that follows from the leader's state, or undefined to leave the record as it is. */
-function mirror(
-  { clock, settings }: Services,
-  own: StoreRecord,
-  period: RunPeriod,
-  round: ExecutionRound,
-  leaders: RunState,
-): Run | undefined {
-  const at = Math.max(clock.now(), round.redo?.before ?? 0);
-  if (dueState(own, period, round, at) !== 'due') return undefined;
-  if (leaders === 'expired') return { status: 'expired', period, at, codes: [] };
-  if (leaders === 'skipped') {
-    return {
-      status: 'skipped',
-      period,
-      at,
-      codes: [],
-      attempts: 0,
-      reason: skippedByLeader(settings.after!),
-    };
-  }
-  // A forced run that must wait reopens the period, so that whichever round follows the leader's success runs it.
-  const status = recordedStatus(own, period);
-  return status === 'notStarted' || (isOutcome(status) && round.redo?.force)
-    ? { ...takeUpRun(own, period, round, at), why: 'leader' }
-    : undefined;
 }

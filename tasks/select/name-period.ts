@@ -10,10 +10,10 @@ import { followsCalendar } from '../../workflows/schedule/schedule.ts';
 import { DAY, formatTime, slotLength, slotStart, type Slot } from '../../workflows/schedule/slots.ts';
 import type { TimeRange } from '../../workflows/schedule/time.ts';
 import type { StoreEntry } from '../../workflows/sources/store-entry.ts';
-import type { OpenStore } from '../shared/progress.ts';
+import type { OpenStore } from '../shared/round-state.ts';
 import type { Services } from '../shared/services.ts';
 import type { RosterStore } from '../shared/store-lists.ts';
-import { entryNoter, prepareEntry, type JobTerms } from './note-entry.ts';
+import { entryNoter, prepareEntry, type JobTerms } from '../../ledger/store/note-entry.ts';
 
 /** What a one-store execution was asked for. `slot` holds the time that it was given. */
 export interface Wanted {

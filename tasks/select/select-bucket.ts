@@ -6,26 +6,26 @@ import { PAYLOAD_FORMAT } from '../../workflows/job/settings.ts';
 import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
 import { scopeOf } from '../scopes/scope.ts';
 import {
-  carriedVersion,
+  carriedVersionOf,
   MAX_PASSES,
   type Opened,
   type OpenStore,
-  type Progress,
+  type RoundState,
   type StepEvent,
-} from '../shared/progress.ts';
+} from '../shared/round-state.ts';
 import { haltedError, pausedError } from '../shared/refusals.ts';
 import type { Services } from '../shared/services.ts';
 import { readStores } from '../shared/store-lists.ts';
 import { beginPass } from './begin-pass.ts';
 import { beginRound } from './begin-round.ts';
-import { entryNoter } from './note-entry.ts';
+import { entryNoter } from '../../ledger/store/note-entry.ts';
 
 /** Begins a pass, and before an execution's first pass or a redrive's, a round. */
 export async function selectBucket(
   services: Services,
   job: Job,
-  event: StepEvent<Opened | Progress>,
-): Promise<Progress | (Opened & { next: 'paused' })> {
+  event: StepEvent<Opened | RoundState>,
+): Promise<RoundState | (Opened & { next: 'paused' })> {
   const { state, execution } = event;
   if (execution.format !== PAYLOAD_FORMAT) {
     throw newExecutionNeeded(services, state, 'This execution began before Daywheel was upgraded.');
@@ -38,7 +38,7 @@ export async function selectBucket(
     scopeOf(state).checkStillKept(services, state);
     const leftovers = state.openKey ? await readStores<OpenStore>(services.files, state.openKey) : [];
     // A deploy may have come since the last pass.
-    const round = { ...state.round, carries: carriedVersion(job, services) };
+    const round = { ...state.round, carriedVersion: carriedVersionOf(job, services) };
     return beginPass(services, { ...state, round }, leftovers);
   }
   if ('pass' in state && state.pass.inExecution >= MAX_PASSES.execution) {
@@ -61,8 +61,8 @@ export async function selectBucket(
   if (halt) throw haltedError(halt);
   if (pausedAt !== undefined) return { ...state, next: 'paused' };
 
-  const { progress, stores, terms } = await beginRound(services, job, event, jobState);
-  return beginPass(services, progress, stores, entryNoter(terms, services.clock.now()));
+  const { roundState, stores, terms } = await beginRound(services, job, event, jobState);
+  return beginPass(services, roundState, stores, entryNoter(terms, services.clock.now()));
 }
 
 function newExecutionNeeded({ settings }: Services, { slot, storeId }: Opened, why: string): WorkflowError {

@@ -1,5 +1,5 @@
 import type { Interruption } from '../../ledger/store/run.ts';
-import type { OpenStore } from './progress.ts';
+import type { OpenStore } from './round-state.ts';
 
 /**
  * A store that throws in a pack normally runs alone next. When the upstream is down that is every store,
@@ -26,10 +26,10 @@ export interface Evidence {
  */
 export function weigh(
   evidence: Evidence,
-  { ran, probe }: OpenStore,
+  { runsAs, probe }: OpenStore,
   { tried, isFinal, why }: { tried: boolean; isFinal: boolean; why: Interruption | undefined },
 ): void {
-  if (tried && ran === 'packed') {
+  if (tried && runsAs === 'packed') {
     evidence.packed++;
     if (why === 'threw') evidence.threw++;
   }
@@ -47,7 +47,7 @@ export function nextBreaker(breaker: Breaker, evidence: Evidence): Breaker {
 }
 
 /** How a due store runs in the next pass, or undefined when it must wait for the probes. */
-export function placeOf(store: OpenStore, breaker: Breaker): OpenStore['ran'] {
+export function placeOf(store: OpenStore, breaker: Breaker): OpenStore['runsAs'] {
   if (store.alone || store.probe) return 'alone';
   if (!store.threw || breaker === 'open') return 'packed';
   return breaker === 'closed' ? 'alone' : undefined;

@@ -1,6 +1,7 @@
-import { tidy, type ErrorInfo } from './error-info.ts';
+import type { ErrorInfo } from '../../ledger/store/run.ts';
+import { safeText } from '../../workflows/secrets/redact.ts';
 import { parseObject, type Files } from './files.ts';
-import type { Progress } from './progress.ts';
+import type { RoundState } from './round-state.ts';
 
 /** An error as Step Functions passes it on. */
 export interface StateFailure {
@@ -20,15 +21,24 @@ export function describeFailure(
   limit?: number,
 ): ErrorInfo {
   const message = parseObject<{ errorMessage?: string }>(cause)?.errorMessage ?? cause;
-  return { name: tidy(name, 100), message: tidy(message, limit) };
+  return { name: safeText(name, 100), message: safeText(message, limit) };
 }
 
 /** Why a child of the latest pass failed, from the Map's results. */
-export async function firstChildFailure(files: Files, { mapRun }: Progress): Promise<ErrorInfo | undefined> {
+export async function firstChildFailure(
+  files: Files,
+  { mapRun }: RoundState,
+): Promise<ErrorInfo | undefined> {
   if (!mapRun) return undefined;
   const read = async (key: string): Promise<unknown> => JSON.parse((await files.get(key)).toString());
   const manifest = (await read(mapRun.ResultWriterDetails.Key)) as Manifest;
   const [file] = manifest.ResultFiles.FAILED ?? [];
   const [child] = file ? ((await read(file.Key)) as StateFailure[]) : [];
   return child && describeFailure(child);
+}
+
+/** The error in the reply to a direct call of a function, under the name that Step Functions would give it. */
+export function describeFunctionError(payload: string): ErrorInfo {
+  const { errorType = 'Lambda.Unknown' } = JSON.parse(payload) as { errorType?: string };
+  return describeFailure({ Error: errorType, Cause: payload });
 }

@@ -1,10 +1,6 @@
 import { inspect, types } from 'node:util';
 import type { ErrorInfo } from '../../ledger/store/run.ts';
-import { redact } from './redact.ts';
-
-export type { ErrorInfo };
-
-const MAX_MESSAGE_LENGTH = 1000;
+import { safeText } from '../../workflows/secrets/redact.ts';
 
 const MAX_CAUSES = 3;
 
@@ -12,19 +8,12 @@ const MAX_CAUSES = 3;
 export function describeError(thrown: unknown): ErrorInfo {
   try {
     return {
-      name: isError(thrown) ? tidy(String(thrown.name), 100) : 'Error',
-      message: tidy(explain(thrown, 0)),
+      name: isError(thrown) ? safeText(String(thrown.name), 100) : 'Error',
+      message: safeText(explain(thrown, 0)),
     };
   } catch {
     return { name: 'Error', message: 'The job threw a value that cannot be read.' };
   }
-}
-
-/** Makes text safe to store: no secrets, a bounded length, and no half characters. */
-export function tidy(text: string, limit: number = MAX_MESSAGE_LENGTH): string {
-  // Secrets go first, or the cut could leave the start of one that no longer matches.
-  const safe = redact(text.trim());
-  return Buffer.from(safe.length > limit ? `${safe.slice(0, limit - 1)}…` : safe).toString();
 }
 
 /** A `catch` handler that turns the error of this name into undefined, and throws any other. */

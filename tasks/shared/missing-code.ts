@@ -1,8 +1,9 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { safeText } from '../../workflows/secrets/redact.ts';
 import { NOTES_FILE, packageAt, packageNameOf, type AssetNotes } from './asset.ts';
-import { describeError, tidy } from './error-info.ts';
+import { describeError } from './error-info.ts';
 
 /** The job needs a file or a package that is not in its asset. Only another deploy can mend that. */
 class MissingCode extends Error {
@@ -35,7 +36,7 @@ export function asMissingCode(thrown: unknown): MissingCode | undefined {
     const [cause = ''] = describeError(thrown)
       .message.replaceAll(root + sep, '')
       .split('\n');
-    const error = new MissingCode(`${tidy(cause, 400).replace(/\.$/, '')}. ${remedy}`);
+    const error = new MissingCode(`${safeText(cause, 400).replace(/\.$/, '')}. ${remedy}`);
     return Object.assign(error, { stack: (thrown as Error).stack });
   } catch {
     // A job can throw anything, even a value whose fields cannot be read.

@@ -1,6 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import type { ErrorInfo, RunPeriod } from '../../ledger/store/run.ts';
-import { tidy } from './error-info.ts';
+import { safeText } from '../../workflows/secrets/redact.ts';
 
 /** A line of a slot's report. */
 export interface FailedStore {
@@ -24,8 +24,8 @@ export function listFailures(failures: Iterable<FailedStore>, total: number): st
   for (const failure of failures) if (named.push(failure) === NAMED_IN_CAUSE) break;
   const byError = new Map<string, string[]>();
   for (const { storeId, label, error } of named) {
-    const text = `${error?.name}: ${tidy(error?.message ?? '', 300)}`;
-    byError.set(text, [...(byError.get(text) ?? []), tidy(label ?? storeId, 120)]);
+    const text = `${error?.name}: ${safeText(error?.message ?? '', 300)}`;
+    byError.set(text, [...(byError.get(text) ?? []), safeText(label ?? storeId, 120)]);
   }
   const groups = [...byError].map(([text, names]) => `${names.join(', ')} (${text})`);
   return groups.join('; ') + (total > named.length ? `; and ${total - named.length} more` : '');

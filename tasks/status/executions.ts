@@ -2,6 +2,7 @@ import type { Version } from '../../ledger/job/canary.ts';
 import { isAtWork, type ExecutionState } from '../../ledger/slots/slot-standing.ts';
 import type { ErrorInfo } from '../../ledger/store/run.ts';
 import { describeFailure, MAX_CAUSE_LENGTH } from '../shared/child-failures.ts';
+import { ignore } from '../shared/error-info.ts';
 import type { Files } from '../shared/files.ts';
 
 /** What reading a store's status takes. The front function has it, and so has the client's deployed job. */
@@ -26,9 +27,7 @@ export function findExecution(
   { describeExecution }: StatusServices,
   arn: string,
 ): Promise<Described | undefined> {
-  return describeExecution(arn).catch((error: Error): undefined => {
-    if (error.name !== 'ExecutionDoesNotExist') throw error;
-  });
+  return describeExecution(arn).catch(ignore('ExecutionDoesNotExist'));
 }
 
 /** Why an execution has ended badly. One that is running or has succeeded gives undefined. */

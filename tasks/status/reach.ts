@@ -67,17 +67,17 @@ async function findSlot(services: StatusServices, slot: Slot, state: JobState): 
   return missedIn(services, [span], records, state).length > 0 ? { state: 'missed' } : {};
 }
 
-/** @param isKnown Whether the store has run before. Of a slot with no roster, nothing else says that it was due there. */
+/** @param ranBefore Whether the store has run before. Of a slot with no roster, nothing else says that it was due there. */
 async function whyNotReached(
   { files }: StatusServices,
   { state, record }: FoundSlot,
   storeId: string,
-  isKnown: boolean,
+  ranBefore: boolean,
 ): Promise<string | undefined> {
-  if (state === 'missed') return isKnown ? 'Its slot never started' : undefined;
-  if (state === 'paused') return isKnown ? 'Its slot was passed over, since the job was paused' : undefined;
+  if (state === 'missed') return ranBefore ? 'Its slot never started' : undefined;
+  if (state === 'paused') return ranBefore ? 'Its slot was passed over, since the job was paused' : undefined;
   if (state !== 'red' || !record || isSummarized(record)) return undefined;
-  if (!record.rosterKey) return isKnown ? 'Its slot failed before it had selected any store' : undefined;
+  if (!record.rosterKey) return ranBefore ? 'Its slot failed before it had selected any store' : undefined;
   for (const { id } of await readStores(files, record.rosterKey)) {
     if (id === storeId) return 'Its slot ended before it got to this store';
   }

@@ -5,7 +5,7 @@ import { readPlacement } from '../../ledger/slots/placements.ts';
 import { lastWorkedOn } from '../../ledger/store/carry-over.ts';
 import { readHistory, type History } from '../../ledger/store/history.ts';
 import { ambiguousLabel, storesNamed } from '../../ledger/store/labels.ts';
-import type { StoreRecord } from '../../ledger/store/record.ts';
+import { hasRun, type StoreRecord } from '../../ledger/store/record.ts';
 import { withJobResyncs } from '../../ledger/store/resync.ts';
 import { isFinished, isUnfinished } from '../../ledger/store/run.ts';
 import { storeStanding, type Reach, type StoreStanding } from '../../ledger/store/standing.ts';
@@ -123,11 +123,11 @@ async function placingFor(ledger: Ledger, record: StoreRecord, state: JobState):
 
 /** Under `periods: 'each'` a store is visited daily, and runs at the first visit after a period has ended. */
 function nextSlotOf(record: StoreRecord, placing: Placing, now: number): string | undefined {
-  const { storeId: id, schedule, account, runs, windowEnd } = record;
+  const { storeId: id, schedule, account } = record;
   const [next] = unsettledPeriods(record);
   // Only the source knows the schedule of a store that has not run, or whether there is such a store.
-  const isKnown = placing.periods === 'each' ? (next ?? account?.fromLeader) : (runs[0] ?? windowEnd);
-  if (isKnown === undefined) return undefined;
+  const hasSchedule = placing.periods === 'each' ? (next ?? account?.fromLeader) : hasRun(record);
+  if (!hasSchedule) return undefined;
   return nextVisit({ id, schedule }, Math.max(now, (next?.end ?? 0) - 1), placing).slot.time;
 }
 

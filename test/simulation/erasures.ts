@@ -1,4 +1,4 @@
-import { FOLDERS } from '../../tasks/shared/folders.ts';
+import { FOLDERS } from '../../tasks/shared/files.ts';
 import { RESULTS_PREFIX } from '../../workflows/machines/state-machine.ts';
 import { placesOf } from './traces.ts';
 import type { World } from './world/world.ts';

@@ -2,8 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { PermanentFailure } from '../../workflows/job/errors.ts';
 import { gridPeriod } from '../../workflows/schedule/periods.ts';
 import { slotAt } from '../../workflows/schedule/slots.ts';
-import { Steps } from '../../tasks/run/once.ts';
-import { hideSecret } from '../../tasks/shared/redact.ts';
+import { OnceSteps } from '../../tasks/run/once.ts';
+import { hideSecret } from '../../workflows/secrets/known-secrets.ts';
 import { scene, TODAY } from './scene.ts';
 import { placesOf } from './traces.ts';
 
@@ -15,7 +15,7 @@ function attempts() {
     world,
     logger,
     token: randomUUID(),
-    next: () => new Steps(world.direct as never, run, logger as never),
+    next: () => new OnceSteps(world.direct as never, run, () => logger as never),
   };
 }
 

@@ -211,7 +211,8 @@ export class ImportWatch {
 
 /** Whether the task has other code than the import, or belongs to a round that other code began or that forces. */
 function mayDrop({ name, event, cursorFormat }: Invocation, { first, reachedAt }: Import) {
-  const { redo, carries = cursorFormat } = event.round ?? event.state?.round ?? event.state ?? {};
+  const { redo, carriedVersion: carries = cursorFormat } =
+    event.round ?? event.state?.round ?? event.state ?? {};
   const own = first.invocation.cursorFormat;
   const isOtherCode = name !== 'front' && name !== 'relay' && (cursorFormat !== own || carries !== own);
   return isOtherCode || Boolean(redo?.force && reachedAt - MAX_SKEW < redo.before);

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { firstChildFailure } from '../../tasks/shared/child-failures.ts';
-import type { Progress } from '../../tasks/shared/progress.ts';
+import type { RoundState } from '../../tasks/shared/round-state.ts';
 import type { Driver, Ended } from './driver.ts';
 import { ROSTERS } from './rosters.ts';
 
@@ -64,7 +64,7 @@ export const CHECKS: Check[] = [
     async run(driver) {
       const history = await driver.history((await driver.run('allFail')).executionArn);
       const exit = history.find(({ type }) => type === 'MapStateExited');
-      const state = JSON.parse(exit?.stateExitedEventDetails?.output ?? '{}') as Progress;
+      const state = JSON.parse(exit?.stateExitedEventDetails?.output ?? '{}') as RoundState;
       const failure = await firstChildFailure(driver.job.files, state);
       assert.equal(failure?.name, 'StoreFailed');
       assert.match(failure.message, /This store always fails/);

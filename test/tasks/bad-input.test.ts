@@ -1,9 +1,9 @@
+import fc from 'fast-check';
 import { defineJob } from 'daywheel';
 import { testJob } from 'daywheel/testing';
-import fc from 'fast-check';
-import { redact } from '../../tasks/shared/redact.ts';
 import { readExecutionInput } from '../../tasks/open/execution-input.ts';
 import { defaultSettings } from '../../workflows/job/settings.ts';
+import { redact } from '../../workflows/secrets/redact.ts';
 
 const check = (arbitrary, property, numRuns = 60) =>
   fc.assert(fc.asyncProperty(arbitrary, property), { seed: 7, numRuns });

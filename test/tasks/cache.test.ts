@@ -6,7 +6,7 @@ import { memoryServices } from './services.ts';
 function setUp() {
   const { services, ...world } = memoryServices();
   const task = new TaskCache(services);
-  return { ...world, of: (storeId) => task.forStore(storeId, services.logger) };
+  return { ...world, of: (storeId) => task.forStore(storeId, () => services.logger) };
 }
 const minute = { ttl: 60 };
 const shared = { ttl: 60, shared: true };

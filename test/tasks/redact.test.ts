@@ -9,13 +9,8 @@ let storeCheckpoint, storeResult, readStoreId;
 // What is known to be secret lasts as long as the module, so each test loads it anew.
 beforeEach(() => {
   jest.resetModules();
-  ({
-    forgetOldTokens,
-    hideSecret,
-    redact,
-    redactValue,
-    rememberSecret,
-  } = require('../../tasks/shared/redact.ts'));
+  ({ forgetOldTokens, hideSecret, rememberSecret } = require('../../workflows/secrets/known-secrets.ts'));
+  ({ redact, redactValue } = require('../../workflows/secrets/redact.ts'));
   ({ storeCheckpoint, storeResult } = require('../../tasks/run/stored-values.ts'));
   ({ readStoreId } = require('../../workflows/sources/store-id.ts'));
 });

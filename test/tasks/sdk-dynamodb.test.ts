@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
+import { sdkDynamoDb } from '../../ledger/table/dynamodb.ts';
 import { clientConfig } from '../../tasks/shared/client-config.ts';
-import { sdkDynamoDb } from '../../ledger/table/sdk-dynamodb.ts';
 
 const KEY = { TableName: 'ledger', Key: { pk: { S: 's#1' }, sk: { S: '2027-01-02' } } };
 

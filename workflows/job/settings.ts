@@ -1,5 +1,5 @@
 import type { Schedule } from '../schedule/schedule.ts';
-import { DAY, HOUR, MINUTE, SECOND, type Cadence } from '../schedule/slots.ts';
+import { DAY, HOUR, MINUTE, SECOND, slotStart, type Cadence, type Slot } from '../schedule/slots.ts';
 
 /** A store's attempts in one round. Times are in milliseconds. */
 export interface RetryPolicy {
@@ -116,4 +116,9 @@ export const MAP_LABEL = 'stores';
 /** The ARN of a child execution, of which the ledger keeps only the name. */
 export function childArn(stateMachineArn: string, name: string): string {
   return executionArnOf(`${stateMachineArn}/${MAP_LABEL}`, name);
+}
+
+/** Whether a run that is due in the slot may no longer start at that time. */
+export function isPastLateness({ maxLateness = Infinity }: Settings, slot: Slot, time: number): boolean {
+  return time > slotStart(slot) + maxLateness;
 }

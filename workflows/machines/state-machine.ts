@@ -1,10 +1,11 @@
+import * as sfn from 'aws-cdk-lib/aws-stepfunctions';
 import { Duration } from 'aws-cdk-lib';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import type { IBucket } from 'aws-cdk-lib/aws-s3';
-import * as sfn from 'aws-cdk-lib/aws-stepfunctions';
+import { Condition } from 'aws-cdk-lib/aws-stepfunctions';
 import type { Construct } from 'constructs';
-import { childRetries, THROTTLED } from './retries.ts';
 import { MAP_LABEL, type Settings } from '../job/settings.ts';
+import { childRetries, hookRetries, THROTTLED } from './retries.ts';
 import { invoke, step } from './task-states.ts';
 
 /** What the states call. */
@@ -114,4 +115,20 @@ function childWorkflow(scope: Construct, { settings, run, control }: Parts): sfn
   return runStores
     .addCatch(left, { errors: [...THROTTLED, 'ShortWait'] })
     .addCatch(recordFailure.next(fail), { resultPath: '$.failure' });
+}
+
+const CALL_HOOKS = {
+  action: 'callHooks',
+  name: 'Call hooks',
+  comment: "Calls the job's onFailure or onPeriodEnd for a short while, and notes how far it came.",
+};
+
+/** The workflow that calls a job's hooks. It is apart from the slot's, so that a slow hook holds up no verdict. */
+export function hooksWorkflow(scope: Construct, run: IFunction): sfn.IChainable {
+  const call = step(scope, run, CALL_HOOKS, hookRetries());
+  return call.next(
+    new sfn.Choice(scope, 'Any hooks left?')
+      .when(Condition.stringEquals('$.next', 'done'), new sfn.Succeed(scope, 'Hooks done'))
+      .otherwise(call),
+  );
 }

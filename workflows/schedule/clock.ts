@@ -37,3 +37,16 @@ export function backOff(
 ): Promise<void> {
   return clock.sleep(clock.random() * Math.min(longest, first * 2 ** (tries - 1)));
 }
+
+/** Stops waiting for the job's code after this long, and rejects with the error that `late` gives. */
+export function withDeadline<Result>(
+  clock: Clock,
+  ms: number,
+  work: () => Promise<Result>,
+  late: () => Error,
+): Promise<Result> {
+  return new Promise((resolve, reject) => {
+    const cancel = clock.after(ms, () => reject(late()));
+    work().finally(cancel).then(resolve, reject);
+  });
+}

@@ -1,4 +1,4 @@
-import { tidy } from './invalid-field.ts';
+import { plainText } from './invalid-field.ts';
 import { clockTime, WEEKDAYS } from './schedule.ts';
 
 // A cron expression names moments, and a store needs periods, so none is accepted. This only words the refusal.
@@ -21,7 +21,7 @@ const MAX_LENGTH = 200;
 
 /** If the value is a cron expression, says so, with the fields that mean the same where there are any. */
 export function cronAdvice(value: unknown): string | undefined {
-  const typed = tidy(value);
+  const typed = plainText(value);
   const text = NICKNAMES.get(typed) ?? typed.replace(/^cron\((.*)\)$/, '$1');
   if (text.length > MAX_LENGTH || !/^[\d*][\d*,/-]*\s+[\d*][\d*,/-]*(\s+[\w*?,/#-]+){3,5}$/.test(text)) {
     return undefined;

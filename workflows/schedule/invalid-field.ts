@@ -10,6 +10,6 @@ export class InvalidField extends Error {
 }
 
 /** A value as trimmed, lower-case text. What is neither text nor a number gives '', which no field accepts. */
-export function tidy(value: unknown): string {
+export function plainText(value: unknown): string {
   return isScalar(value) ? String(value).trim().toLowerCase() : '';
 }

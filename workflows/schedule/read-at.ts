@@ -1,6 +1,6 @@
 import { types } from 'node:util';
 import { cronAdvice } from './cron-advice.ts';
-import { InvalidField, tidy } from './invalid-field.ts';
+import { InvalidField, plainText } from './invalid-field.ts';
 import type { TimeOfDay } from './schedule.ts';
 import { DAY, MINUTE } from './slots.ts';
 
@@ -10,7 +10,7 @@ const MINUTES_IN_DAY = DAY / MINUTE;
 const TIME_WITH_OFFSET = /^\d\d:\d\d:[\d.]+-\d\d(:\d\d)?$/;
 
 export function readAt(value: unknown): TimeOfDay {
-  const typed = tidy(value);
+  const typed = plainText(value);
   if (types.isDate(value) || /^\d{4}-\d\d-\d\d/.test(typed)) {
     throw new InvalidField(
       'at',

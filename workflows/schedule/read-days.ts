@@ -1,16 +1,16 @@
 import { types } from 'node:util';
 import { WorkflowError } from '../job/workflow-errors.ts';
-import { InvalidField, tidy } from './invalid-field.ts';
+import { InvalidField, plainText } from './invalid-field.ts';
 import { dateAt, dateText, type CalendarDate } from './local-time.ts';
 import { WEEKDAYS } from './schedule.ts';
 import { DAY } from './slots.ts';
 import { parseTimeRange, type TimeRange } from './time.ts';
 
 export function readDayOfWeek(value: unknown): number {
-  const day = weekdayNamed(tidy(value));
+  const day = weekdayNamed(plainText(value));
   if (day) return day;
   const remedy =
-    /[,-]|^week/.test(tidy(value)) || Array.isArray(value)
+    /[,-]|^week/.test(plainText(value)) || Array.isArray(value)
       ? "It takes one day. For several, use every: 'day' with onlyOn."
       : "Use an English name, such as 'monday', or 1 for Monday to 7 for Sunday.";
   throw new InvalidField('dayOfWeek', value, remedy);
@@ -24,7 +24,7 @@ function weekdayNamed(text: string): number {
 }
 
 export function readDayOfMonth(value: unknown): number {
-  const day = /^\d+(\.0*)?$/.test(tidy(value)) ? Number(value) : 0;
+  const day = /^\d+(\.0*)?$/.test(plainText(value)) ? Number(value) : 0;
   if (day >= 1 && day <= 31) return day;
   const remedy = 'Use a whole number from 1 to 31. A shorter month uses its last day.';
   throw new InvalidField('dayOfMonth', value, remedy);
@@ -32,7 +32,7 @@ export function readDayOfMonth(value: unknown): number {
 
 /** Reads a list of days, or text such as `weekdays`, `mon-fri` or `mon, thu`, and gives their numbers in order. */
 export function readOnlyOn(value: unknown): number[] {
-  const parts = (Array.isArray(value) ? value.map((part) => tidy(part) || '?').join() : tidy(value))
+  const parts = (Array.isArray(value) ? value.map((part) => plainText(part) || '?').join() : plainText(value))
     .replace(/\bweekdays?\b/g, 'mon-fri')
     .replace(/\bweekends?\b/g, 'sat-sun')
     .replace(/ ?[-–] ?/g, '-')
@@ -75,7 +75,7 @@ export function readAnchor(value: unknown, timeZone: string): CalendarDate {
 function timesOf(value: unknown): TimeRange {
   if (types.isDate(value)) return { first: value.getTime(), last: value.getTime() };
   try {
-    return parseTimeRange(tidy(value), 'anchor');
+    return parseTimeRange(plainText(value), 'anchor');
   } catch (error) {
     if (error instanceof WorkflowError) return { first: NaN, last: NaN };
     throw error;

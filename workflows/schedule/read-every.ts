@@ -1,5 +1,5 @@
 import { cronAdvice } from './cron-advice.ts';
-import { InvalidField, tidy } from './invalid-field.ts';
+import { InvalidField, plainText } from './invalid-field.ts';
 import { longestPeriod, WEEK, type PeriodLength } from './schedule.ts';
 import { DAY, HOUR } from './slots.ts';
 
@@ -23,7 +23,7 @@ const LONGEST = longestPeriod({ every: 'month', months: 60 });
 
 /** Reads `week`, `Quarterly`, `6 hours` or `EVERY_30_DAYS`. */
 export function readEvery(value: unknown): PeriodLength {
-  const words = tidy(value)
+  const words = plainText(value)
     .replace(/^daily$/, 'day')
     // PostgreSQL writes an `interval` of hours as a time.
     .replace(/^(\d+):00:00$/, '$1 hours');

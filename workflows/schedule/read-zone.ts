@@ -1,4 +1,4 @@
-import { InvalidField, tidy } from './invalid-field.ts';
+import { InvalidField, plainText } from './invalid-field.ts';
 import { unknownZone } from './local-time.ts';
 
 const USE_A_NAME = "Use an IANA name, such as 'America/New_York' or 'UTC'.";
@@ -11,7 +11,7 @@ const zoneNames = new Map<string, string>();
 
 /** Gives the name under which `Intl` knows a zone, so that all of its spellings make one schedule. */
 export function readTimeZone(value: unknown): string {
-  const typed = tidy(value).replaceAll(' ', '_');
+  const typed = plainText(value).replaceAll(' ', '_');
   const known = zoneNames.get(typed);
   if (known) return known;
   const refusal = (cause: string): Error => new InvalidField('timeZone', value, cause);

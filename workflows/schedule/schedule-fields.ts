@@ -1,4 +1,4 @@
-import { InvalidField, tidy } from './invalid-field.ts';
+import { InvalidField, plainText } from './invalid-field.ts';
 import { dateInMonth, dateText, monthOf, weekdayOf, type CalendarDate } from './local-time.ts';
 import { readAt } from './read-at.ts';
 import { readAnchor, readDayOfMonth, readDayOfWeek, readOnlyOn } from './read-days.ts';
@@ -60,7 +60,9 @@ const USES: Record<PeriodField, Use> = {
 function isGiven(fields: ScheduleFields, field: keyof ScheduleFields): boolean {
   const value = fields[field];
   if (field !== 'onlyOn') return !isBlank(value);
-  return Array.isArray(value) ? value.length > 0 : !isBlank(value) && !/^(\{\}|\[\]|null)$/.test(tidy(value));
+  return Array.isArray(value)
+    ? value.length > 0
+    : !isBlank(value) && !/^(\{\}|\[\]|null)$/.test(plainText(value));
 }
 
 /**
@@ -108,7 +110,7 @@ export function readSchedule(fields: ScheduleFields, base: Schedule): Schedule {
 export function refuseUnused(fields: ScheduleFields, length: PeriodLength): void {
   for (const [field, { by, remedy }] of Object.entries(USES) as [PeriodField, Use][]) {
     // A table that allows no null writes "no day" as 0, which asks for nothing.
-    const isNone = field === 'dayOfMonth' && tidy(fields[field]) === '0';
+    const isNone = field === 'dayOfMonth' && plainText(fields[field]) === '0';
     if (by(length.every) || !isGiven(fields, field) || isNone) continue;
     throw new InvalidField(
       field,

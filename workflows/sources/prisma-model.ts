@@ -1,7 +1,7 @@
 import { inspect } from 'node:util';
 import { isScheduleField, SCHEDULE_FIELDS } from '../schedule/schedule-fields.ts';
 import type { Period } from '../schedule/slots.ts';
-import { redactText } from '../secrets/redact-text.ts';
+import { redactText } from '../secrets/redact.ts';
 import { providerOf } from './prisma-client.ts';
 import { dateWriter } from './prisma-dates.ts';
 import {

@@ -1,6 +1,6 @@
 import { inspect, types } from 'node:util';
 import { UUID, type Placement } from '../schedule/buckets.ts';
-import { redactText } from '../secrets/redact-text.ts';
+import { redactText } from '../secrets/redact.ts';
 
 /** A store's key as a source may give it. From then on it travels as exact text. */
 export type StoreId = string | number | bigint;

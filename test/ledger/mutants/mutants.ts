@@ -19,6 +19,7 @@ const CHANGES = 'ledger/store/transitions.ts';
 const WINDOW = 'ledger/kinds/window.ts';
 const LATEST = 'ledger/kinds/latest.ts';
 const OWED = 'ledger/kinds/owed.ts';
+const WORK = 'ledger/store/work.ts';
 const WRITE = 'ledger/store/write-record.ts';
 const ATTEMPT = 'tasks/run/attempt-run.ts';
 const CALL = 'tasks/run/call-handler.ts';
@@ -56,12 +57,12 @@ export const MUTANTS: Record<string, Mutant[]> = {
     ['Being cut off in a pack is no attempt', CHANGES, 'round, alone ? {', 'round, true ? {', 'cut off in a pack'],
     ['An amendment needs an unchanged record', WRITE, "'#rev = :revision'", "'#rev >= :revision'", 'between its read and its write'],
     ['Review leaves a success', JUDGE, 'const isOver = needsNothingMore(state) || ', 'const isOver = ', 'Review leaves a success'],
-    ['Select leaves a live lease', 'tasks/select/begin-pass.ts', 'if (latest.lease) return undefined;', '', 'a store that has left'],
+    ['Select leaves a live lease', 'ledger/store/without-handler.ts', 'if (latest.lease) return undefined;', '', 'a store that has left'],
     ['Only the dead request is released', RELEASE, 'message.includes(requestId)', 'true', "another request's lease"],
     ['The dead request is released', RELEASE, 'message.includes(requestId)', 'false', 'releases the lease'],
   ],
   'ledger/resuming': [
-    ['A checkpoint keeps its window', ATTEMPT, 'if (resumed) return', 'if (false) return', 'in its own window'],
+    ['A checkpoint keeps its window', WORK, 'if (resumed) return', 'if (false) return', 'in its own window'],
     ['A failure keeps the checkpoint', CHANGES, "status: 'failed', error }", "status: 'failed', error, checkpoint: undefined }", 'a failure keeps'],
     ['The claim respects notBefore', STATE, '(run.notBefore ?? 0) > now', 'false', 'the claim respects'],
     ['Force redoes a success only once', STATE, '(runIn(record, period)?.at ?? 0) < redo.before', 'true', 'succeeded store once more'],
@@ -112,7 +113,7 @@ export const MUTANTS: Record<string, Mutant[]> = {
     ['Erasure keeps the cursor', 'ledger/store/erase.ts', 'account?.cursor !== undefined', 'false', 'not billed again'],
   ],
   'simulation/requests': [
-    ['A run on demand does not lengthen the streak', CHANGES, 'if (wasLastTriedOnDemand(run))', 'if (false)', 'do not count as failed days'],
+    ['A run on demand does not lengthen the streak', CHANGES, 'if (isRequestRound(key))', 'if (false)', 'do not count as failed days'],
     ['Requests: one that comes during a run gets another', REQUESTS, 'now + CLOCK_MARGIN > lastDueAt(known)', 'false', 'during a run cause one more'],
     ['Requests: a redrive keeps the failed run', REQUESTS, 'const after = requestedAt(run);', 'const after = now;', 'a redrive goes on with the failed run'],
     ['Requests: a delayed claim does not start a merged run again', REQUESTED, "isOvertaken ? 'skipped'", "false ? 'skipped'", 'a claim that was delayed'],
@@ -131,12 +132,12 @@ export const MUTANTS: Record<string, Mutant[]> = {
     ['Long work: a run that is stuck for a day is given up', CARRY, 'at - carriedAt > PATIENCE', 'false', 'after more than a day'],
     ['Long work: a short outage loses no import', CARRY, 'const PATIENCE = DAY;', 'const PATIENCE = 0;', 'outlasts an outage'],
     ['Long work: the earliest since wins', RESYNC, 'Math.min(since, pending)', 'since', 'takes the earliest since'],
-    ['Long work: a resync has a key of its own', ATTEMPT, "resyncAt ? ['resync', resyncAt] : []", '[]', 'stops a running import'],
+    ['Long work: a resync has a key of its own', WORK, "doesResyncOf ? ['resync', doesResyncOf] : []", '[]', 'stops a running import'],
     ['Long work: needing action lengthens the streak', CHANGES, " && !needsAction(run))", ')', 'turns no slot red'],
   ],
   'simulation/steering': [
     ['Long work: a force does not use up a resync', RESYNC, 'Math.max(windowEnd, pulledBackFrom)', 'windowEnd', 'does not use up a resync'],
-    ['Long work: a first attempt counts as a run', RESYNC, '(record.windowEnd ?? record.lease)', 'record.windowEnd', 'very first attempt'],
+    ['Long work: a first attempt counts as a run', 'ledger/store/record.ts', '(record.windowEnd ?? record.lease)', 'record.windowEnd', 'very first attempt'],
   ],
   'simulation/upgrade': [
     ['Format 1 items are folded in', 'ledger/older-formats/format-1.ts', 'isUnexpired(item, now)', 'false', 'seed'],
@@ -158,7 +159,7 @@ export const MUTANTS: Record<string, Mutant[]> = {
     ['Failures are found by store', WRITE, '...attentionKeys(next, clock.now()),', '', 'Promise 9:'],
     ['An owed period starts at the cursor', OWED, 'cursor: end,', 'cursor: end + 3_600_000,', 'Promise 10:'],
     ['A request is served only by a later run', REQUESTED, 'request.again === undefined || time >= request.again', 'true', 'Promise 11:'],
-    ['An unfinished run comes before the next', CARRY, 'usableCheckpoint(record, run, round, round.carries)', 'false', 'Promise 12:'],
+    ['An unfinished run comes before the next', CARRY, 'usableCheckpoint(record, run, round, round.carriedVersion)', 'false', 'Promise 12:'],
     ['A paused store is not called', STATE, "if (isPaused(record, now)) return 'paused';", '', 'Promise 13:'],
   ],
 };

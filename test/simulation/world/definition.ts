@@ -4,8 +4,7 @@ import { Bucket } from 'aws-cdk-lib/aws-s3';
 import { StateGraph } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
 import { HOOKS_SUFFIX, type Settings } from '../../../workflows/job/settings.ts';
-import { hooksWorkflow } from '../../../workflows/machines/side-machines.ts';
-import { slotWorkflow } from '../../../workflows/machines/state-machine.ts';
+import { hooksWorkflow, slotWorkflow } from '../../../workflows/machines/state-machine.ts';
 
 const definitions = new Map<string, Record<string, string>>();
 

@@ -1,24 +1,22 @@
 import { isDeepStrictEqual } from 'node:util';
-import { firstBilledDate } from '../../ledger/job/billing-start.ts';
-import type { JobState } from '../../ledger/job/job-state.ts';
-import { leadersState, withLeadersPeriods } from '../../ledger/kinds/leaders-periods.ts';
-import { isReopenedByHalf, withTerms } from '../../ledger/kinds/lifetimes.ts';
-import { readErasedAccount } from '../../ledger/store/erase.ts';
-import { readRecord, withArchivedRuns } from '../../ledger/store/read-record.ts';
-import type { Lifetime, StoreRecord } from '../../ledger/store/record.ts';
-import { withJobResyncs, type JobResync } from '../../ledger/store/resync.ts';
-import type { Round } from '../../ledger/store/round.ts';
-import { withLeasedRun } from '../../ledger/store/transitions.ts';
-import type { Ledger } from '../../ledger/table/table.ts';
 import { firstPeriodStart, type Job } from '../../workflows/job/job.ts';
 import type { Placing } from '../../workflows/schedule/placement.ts';
 import { scheduleToText, type Schedule } from '../../workflows/schedule/schedule.ts';
 import { formatTime } from '../../workflows/schedule/slots.ts';
+import { safeText } from '../../workflows/secrets/redact.ts';
 import { unclearBound } from '../../workflows/sources/lifetime.ts';
 import { remember, type StoreEntry } from '../../workflows/sources/store-entry.ts';
-import { tidy } from '../shared/error-info.ts';
-import type { Services } from '../shared/services.ts';
-import { leaderLedger } from './follow-leader.ts';
+import { firstBilledDate } from '../job/billing-start.ts';
+import type { JobState } from '../job/job-state.ts';
+import { leadersState, withLeadersPeriods } from '../kinds/leaders-periods.ts';
+import { isReopenedByHalf, withTerms } from '../kinds/lifetimes.ts';
+import { leaderLedger, type FollowersLedger, type Ledger } from '../table/table.ts';
+import { readErasedAccount } from './erase.ts';
+import { readRecord, withArchivedRuns } from './read-record.ts';
+import type { Lifetime, StoreRecord } from './record.ts';
+import { withJobResyncs, type JobResync } from './resync.ts';
+import type { Round } from './round.ts';
+import { withLeasedRun } from './transitions.ts';
 
 /** What the job says of all its stores. */
 export interface JobTerms {
@@ -68,7 +66,7 @@ export function entryNoter(
     const withProblem = (message: string): StoreRecord => ({
       ...record,
       label,
-      problem: { message: tidy(message), at: now },
+      problem: { message: safeText(message), at: now },
     });
     if (entry.problem !== undefined) return withProblem(entry.problem);
     if (placing.periods === 'latest') {
@@ -92,16 +90,16 @@ export function entryNoter(
 
 /** Gives a function that brings one store's record up to date with the source and the leader, or leaves it undefined. */
 export async function prepareEntry(
-  services: Services,
+  ledger: FollowersLedger,
   noteEntry: NoteEntry,
   known: StoreRecord,
   entry: StoreEntry,
   round: Pick<Round, 'each'>,
 ): Promise<(record: StoreRecord) => StoreRecord | undefined> {
-  const erased = round.each && !known.account ? await readErasedAccount(services, entry.id) : undefined;
+  const erased = round.each && !known.account ? await readErasedAccount(ledger, entry.id) : undefined;
   const note = (record: StoreRecord, leaders?: StoreRecord): StoreRecord | undefined =>
     noteEntry({ ...record, account: record.account ?? erased }, entry, leaders);
-  const leader = round.each && leaderLedger(services);
+  const leader = round.each && leaderLedger(ledger);
   if (!leader) return note;
 
   const recent = await readRecord(leader, entry.id);

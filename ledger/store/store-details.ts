@@ -1,9 +1,13 @@
-import type { StoreRecord } from '../../ledger/store/record.ts';
-import type { ExecutionRound } from './progress.ts';
-import type { RosterStore } from './store-lists.ts';
+import type { StoreEntry } from '../../workflows/sources/store-entry.ts';
+import type { StoreRecord } from './record.ts';
+import type { Round } from './round.ts';
 
 /** The record with the label and schedule that the source gave. They ride on a write that is made anyway. */
-export function withDetails(record: StoreRecord, store: RosterStore, { each }: ExecutionRound): StoreRecord {
+export function withDetails(
+  record: StoreRecord,
+  store: Pick<StoreEntry, 'label' | 'schedule'>,
+  { each }: Round,
+): StoreRecord {
   // What a store owes depends on its schedule, so Select bucket has written both before any run.
   if (each) return record;
   // A job that has left `periods: 'each'` keeps each store's cursor, in case it goes back.

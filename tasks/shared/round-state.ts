@@ -9,7 +9,7 @@ import { newToken, type Clock } from '../../workflows/schedule/clock.ts';
 import type { Slot } from '../../workflows/schedule/slots.ts';
 import type { Counts } from '../review/publish-counts.ts';
 import type { Breaker } from './breaker.ts';
-import { FOLDERS } from './folders.ts';
+import { FOLDERS } from './files.ts';
 import type { Services } from './services.ts';
 import type { RosterStore } from './store-lists.ts';
 
@@ -55,7 +55,7 @@ export interface Opened {
 }
 
 /** The parent's state once a round has begun. It never grows with the number of stores: lists are in S3. */
-export interface Progress extends Opened, Readonly<Tally> {
+export interface RoundState extends Opened, Readonly<Tally> {
   /** Where the Choice states go. */
   readonly next: 'run' | 'review' | 'select' | 'done';
   readonly waitSeconds?: number | undefined;
@@ -109,8 +109,8 @@ export interface OpenStore extends RosterStore, Pick<StoreInRound, 'settled'> {
   readonly threw?: true | undefined;
   /** Runs first, to show whether the breaker should open. */
   readonly probe?: true | undefined;
-  /** How the latest pass ran it, and when its run had last changed before that. */
-  readonly ran?: 'alone' | 'packed' | undefined;
+  /** How this pass runs it, if it does, and when its run had last changed before that. */
+  readonly runsAs?: 'alone' | 'packed' | undefined;
   readonly changedAt?: number | undefined;
 }
 
@@ -130,7 +130,7 @@ export function countIn(tally: Tally, outcome: keyof Tally): void {
 }
 
 /** The version of the checkpoints that the job's rounds carry over. A run that may be too late to start must not wait for an older one. */
-export function carriedVersion(
+export function carriedVersionOf(
   job: Job,
   { settings, codeVersion }: Pick<Services, 'settings' | 'codeVersion'>,
 ): string | undefined {

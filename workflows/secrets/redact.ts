@@ -1,9 +1,26 @@
-import { isPlainSecret } from '../../workflows/secrets/known-secrets.ts';
-import { HIDDEN, redactText } from '../../workflows/secrets/redact-text.ts';
-import { isCredentialField, isLongToken, type TextKind } from '../../workflows/secrets/secret-forms.ts';
+import { findThroughEscapes } from './escapes.ts';
+import { findKnownSecrets, isPlainSecret } from './known-secrets.ts';
+import { findSecretForms, isCredentialField, isLongToken, type TextKind } from './secret-forms.ts';
 
-export { forgetOldTokens, hideSecret, rememberSecret } from '../../workflows/secrets/known-secrets.ts';
-export { hasPassword } from '../../workflows/secrets/secret-forms.ts';
+/** What is shown in place of a secret. */
+export const HIDDEN = '***';
+
+/** All secrets are found before any is replaced, or hiding one could leave the rest of another that overlaps it. */
+export function redactText(text: string, kind: TextKind): string {
+  const spans = findThroughEscapes(text, (layer) =>
+    findKnownSecrets(layer, kind).concat(findSecretForms(layer, kind)),
+  );
+  if (spans.length === 0) return text;
+  let shown = '';
+  let copiedTo = 0;
+  for (const [start, end] of spans.toSorted(([a], [b]) => a - b)) {
+    if (start >= copiedTo) shown += text.slice(copiedTo, start) + HIDDEN;
+    copiedTo = Math.max(copiedTo, end);
+  }
+  return shown + text.slice(copiedTo);
+}
+
+const MAX_MESSAGE_LENGTH = 1000;
 
 /** People and commands find a log's lines by these fields, so they are treated as data. */
 const LOG_LABELS = new Set(['job', 'storeId']);
@@ -51,4 +68,11 @@ function redactKeys(original: object, kind: TextKind): object {
     copy[shown !== name && shown in copy ? `${shown} (${index + 1})` : shown] = value;
   }
   return copy;
+}
+
+/** Makes text safe to store: no secrets, a bounded length, and no half characters. */
+export function safeText(text: string, limit: number = MAX_MESSAGE_LENGTH): string {
+  // Secrets go first, or the cut could leave the start of one that no longer matches.
+  const safe = redact(text.trim());
+  return Buffer.from(safe.length > limit ? `${safe.slice(0, limit - 1)}…` : safe).toString();
 }

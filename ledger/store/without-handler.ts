@@ -1,0 +1,92 @@
+import { periodsInRound } from '../kinds/owed.ts';
+import type { Ledger } from '../table/table.ts';
+import { ownPeriod, questionFor, type StoreInRound } from './next-run.ts';
+import { isKnown, type StoreRecord } from './record.ts';
+import type { Round } from './round.ts';
+import { dueState, recordedStatus, type RunState } from './run-state.ts';
+import { isOutcome, skippedByLeader, type FinishedRun, type Run, type RunPeriod } from './run.ts';
+import { keepSteps } from './steps.ts';
+import { takeUpRun, unselectRun, withRun } from './transitions.ts';
+import { amendRecord } from './write-record.ts';
+
+// Select bucket writes these runs itself, with no call of the handler.
+
+type Store = StoreInRound & { readonly id: string };
+
+/** A forced round ends without its paused stores. This reopens their periods, so that the first run after the pause makes up for it. */
+export async function keepForce(
+  ledger: Ledger,
+  round: Round,
+  store: Store,
+  read: StoreRecord,
+): Promise<void> {
+  if (!round.redo?.force) return;
+  const at = Math.max(ledger.clock.now(), round.redo.before);
+  const periodsIn = (record: StoreRecord): RunPeriod[] =>
+    (round.each ? periodsInRound(record, round, store.named) : [ownPeriod(store, round)]).filter(
+      (period) =>
+        isOutcome(recordedStatus(record, period)) && dueState(record, period, round, at) === 'paused',
+    );
+  for (const period of round.each ? periodsIn(read) : []) await keepSteps(ledger, store.id, period);
+  await amendRecord(ledger, store.id, questionFor(store, round), (record) =>
+    periodsIn(record).reduce<StoreRecord | undefined>(
+      (changed = record, period) => withRun(changed, takeUpRun(changed, period, round, at), round.slot),
+      undefined,
+    ),
+  );
+}
+
+/**
+ * Records that a redrive found the store no longer selected. That settles nothing, so it runs if it is selected again.
+ * @returns Its outcome in this round, or undefined while someone holds its lease.
+ */
+export async function markUnselected(
+  ledger: Ledger,
+  round: Round,
+  store: Store,
+): Promise<FinishedRun['status'] | undefined> {
+  const question = questionFor(store, round);
+  const period = question.period!;
+  const outcomeIn = (record: StoreRecord): FinishedRun['status'] | undefined => {
+    const status = recordedStatus(record, period);
+    // A store that has been erased must not get a record again.
+    if (!isKnown(record)) return 'skipped';
+    if (isOutcome(status)) return status;
+    return status === 'unselected' || status === 'forgotten' ? 'skipped' : undefined;
+  };
+  const record = await amendRecord(ledger, store.id, question, (latest) => {
+    const cleared = { ...latest, problem: undefined };
+    if (latest.lease) return undefined;
+    if (outcomeIn(latest)) return latest.problem && cleared;
+    return withRun(cleared, unselectRun(takeUpRun(latest, period, round, ledger.clock.now())), round.slot);
+  });
+  return outcomeIn(record);
+}
+
+/** The follower's run that follows from the leader's state, or undefined to leave the record as it is. */
+export function followersRun(
+  { clock, settings }: Ledger,
+  own: StoreRecord,
+  period: RunPeriod,
+  round: Round,
+  leaders: RunState,
+): Run | undefined {
+  const at = Math.max(clock.now(), round.redo?.before ?? 0);
+  if (dueState(own, period, round, at) !== 'due') return undefined;
+  if (leaders === 'expired') return { status: 'expired', period, at, codes: [] };
+  if (leaders === 'skipped') {
+    return {
+      status: 'skipped',
+      period,
+      at,
+      codes: [],
+      attempts: 0,
+      reason: skippedByLeader(settings.after!),
+    };
+  }
+  // A forced run that must wait reopens the period, so that whichever round follows the leader's success runs it.
+  const status = recordedStatus(own, period);
+  return status === 'notStarted' || (isOutcome(status) && round.redo?.force)
+    ? { ...takeUpRun(own, period, round, at), why: 'leader' }
+    : undefined;
+}

@@ -1,0 +1,50 @@
+import { hash } from 'node:crypto';
+import type { JobPeriod } from '../../workflows/job/job.ts';
+import { dateAt, dateText } from '../../workflows/schedule/local-time.ts';
+import { isDateId, toPeriod } from '../../workflows/schedule/periods.ts';
+import type { Schedule } from '../../workflows/schedule/schedule.ts';
+import { shareOfPeriod } from '../kinds/cut-periods.ts';
+import { kindOf } from '../kinds/kinds.ts';
+import { isOwed } from '../kinds/owed.ts';
+import type { StoreRecord } from './record.ts';
+import { resyncWindow } from './resync.ts';
+import type { Checkpoint, RunPeriod, WaitingRun, Window } from './run.ts';
+
+// What a handler is told of its work: the window, the period and the key.
+
+/** What the attempt covers. A cursor means nothing outside the window that it was made in, so one that resumes keeps that. */
+export function planWork(
+  record: StoreRecord,
+  run: WaitingRun,
+  resumed: Checkpoint | undefined,
+): { window: Window; isResync: true | undefined } {
+  if (resumed) return { window: { since: resumed.since, until: resumed.until }, isResync: resumed.isResync };
+  const usual = kindOf(run.period).windowOf(record, run);
+  const wider = isOwed(run) ? undefined : resyncWindow(record, usual);
+  return { window: wider ?? usual, isResync: wider && true };
+}
+
+/** The period as `run` gets it. */
+export function jobPeriodOf(period: RunPeriod, schedule: Schedule): JobPeriod {
+  const { id, start } = period;
+  // The ID has the date in the zone that the store had when the period was made, unless its start was cut off.
+  const hasDate = isDateId(id) && !(period.kind === 'owed' && period.wholeStart !== undefined);
+  const date = hasDate ? id.slice(0, 10) : dateText(dateAt(start, schedule.timeZone));
+  return { ...toPeriod(period), date, share: shareOfPeriod(period, schedule) };
+}
+
+/** Outside systems remember these keys, so the formula never changes. */
+export function idempotencyKeyOf(
+  jobName: string,
+  storeId: string,
+  period: RunPeriod,
+  doesResyncOf: number | undefined,
+): string {
+  const parts = [
+    jobName,
+    storeId,
+    ...kindOf(period).keyOf(period),
+    ...(doesResyncOf ? ['resync', doesResyncOf] : []),
+  ];
+  return hash('sha256', JSON.stringify(parts), 'hex').slice(0, 32);
+}
