@@ -7,6 +7,7 @@ import { confirmSlot } from '../../client/health/trouble.ts';
 import { storeHistory } from '../../client/views/history.ts';
 import { SlotStores } from '../../client/views/slot-stores.ts';
 import { jobStatus } from '../../client/views/status.ts';
+import { storeDetail } from '../../client/views/store-detail.ts';
 import { readSlotRecords } from '../../ledger/slots/slot-records.ts';
 import { storeExecutions } from '../../ledger/slots/store-executions.ts';
 import { PermanentFailure } from '../../workflows/job/errors.ts';
@@ -82,6 +83,18 @@ test('a failed force keeps the earlier success, a pause is told, and a store tha
   expect(await historyOf(made, 'b')).toMatchObject({ state: 'notSelected', nextRunAt: undefined });
   await made.operate(pause);
   expect(await historyOf(made)).toMatchObject({ jobState: 'paused', nextRunAt: undefined });
+});
+
+test('a store whose latest run has expired is failing, however many runs it had before', async () => {
+  const made = scene({ stores: ['a'], settings: { maxLateness: HOUR } });
+  await made.tickThrough(TODAY, TODAY + 20 * DAY);
+  await made.world.clock.run({ time: TODAY + 20 * DAY + 2 * HOUR });
+  await made.machine.end(await made.machine.tick(TODAY + 20 * DAY));
+  expect((await made.operate(jobStatus)).failingStores).toBe(1);
+  expect(await made.operate((job) => storeDetail(job, 'a'))).toMatchObject({
+    state: 'failing',
+    lateness: { dueAt: '2027-01-24T00:00:00Z', allowed: HOUR },
+  });
 });
 
 test("a slot's page is as red as its cell in the grid when a run by name ended before it reached its store", async () => {
