@@ -20,10 +20,10 @@ import {
   slotStart,
 } from '../../workflows/schedule/slots.ts';
 import type { RejectedId } from '../../workflows/sources/store-id.ts';
-import { addUsage, billFor } from './cost/bill.ts';
+import { dollarsFor, PRICES } from './cost/bill.ts';
 import { concurrencyFor, IDLE_QUEUE, requestUsage } from './cost/requests.ts';
-import { MONTH, monthlyUsage, slotSeconds } from './cost/estimate.ts';
-import { PRICES } from './cost/prices.ts';
+import { MONTH, monthlyUsage, slotSeconds, type JobKind, type MonthlyUsage } from './cost/estimate.ts';
+
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { surveyFleet, type FleetShare } from '../aws/survey.ts';
 import { UsageError } from '../errors.ts';
@@ -78,6 +78,8 @@ export interface Plan {
     readonly requestsHandler: number;
     readonly fixed: number;
     readonly total: number;
+    /** What each step of `once` in a scheduled run would add. It is not in the total, since only the job's code knows how many there are. */
+    readonly eachStep: number;
     readonly prices: { readonly asOf: string; readonly region: string };
   };
   /** The SQL that makes selection fast, where the source has any, and any other way to that. */
@@ -118,14 +120,7 @@ export async function planJob(job: DeployedJob, secondsPerStore = 1, requestsADa
   const sizes = load.sizes();
   const most = sizes.reduce((one, other) => Math.max(one, other));
   const fullest = sizes.indexOf(most);
-  const usage = monthlyUsage(sizes, settings, secondsPerStore, load.runsPerMonth);
-  const orchestration = billFor(usage.orchestration).total;
-  const handler = billFor(usage.handler).total;
-  const fixed = billFor(addUsage([usage.fixed, (settings.onDemand ?? requestsADay) ? IDLE_QUEUE : {}])).total;
-  const perRequest = requestUsage(settings, secondsPerStore);
-  const requestsAMonth = ((requestsADay ?? 0) * MONTH) / DAY;
-  const requests = billFor(perRequest.orchestration).total * requestsAMonth;
-  const requestsHandler = billFor(perRequest.handler).total * requestsAMonth;
+  const kind = { settings, each: load.each, inGroup: job.groupName !== undefined };
   const onDemand = settings.onDemand?.concurrency ?? 0;
   const fullestSlotSeconds = slotSeconds(most, secondsPerStore, settings);
   return {
@@ -159,16 +154,31 @@ export async function planJob(job: DeployedJob, secondsPerStore = 1, requestsADa
             concurrency: settings.onDemand?.concurrency,
             needsConcurrency: concurrencyFor(requestsADay, secondsPerStore),
           },
-    monthlyCost: {
-      runs: usage.runs,
-      orchestration,
-      handler,
-      requests,
-      requestsHandler,
-      fixed,
-      total: orchestration + handler + requests + requestsHandler + fixed,
-      prices: { asOf: PRICES.asOf, region: PRICES.region },
-    },
+    monthlyCost: costOf(
+      monthlyUsage(sizes, kind, secondsPerStore, load.runsPerMonth),
+      kind,
+      secondsPerStore,
+      requestsADay,
+    ),
+  };
+}
+
+function costOf(usage: MonthlyUsage, kind: JobKind, seconds: number, requestsADay = 0): Plan['monthlyCost'] {
+  const perRequest = requestUsage(kind, seconds);
+  const requestsAMonth = (requestsADay * MONTH) / DAY;
+  const parts = {
+    orchestration: dollarsFor(usage.orchestration),
+    handler: dollarsFor(usage.handler),
+    requests: dollarsFor(perRequest.orchestration) * requestsAMonth,
+    requestsHandler: dollarsFor(perRequest.handler) * requestsAMonth,
+    fixed: dollarsFor(usage.fixed) + ((kind.settings.onDemand ?? requestsADay) ? dollarsFor(IDLE_QUEUE) : 0),
+  };
+  return {
+    runs: usage.runs,
+    ...parts,
+    total: Object.values(parts).reduce((sum, dollars) => sum + dollars),
+    eachStep: dollarsFor(usage.eachStep),
+    prices: { asOf: PRICES.asOf, region: PRICES.region },
   };
 }
 
@@ -184,6 +194,7 @@ class Load {
   stores = 0;
   ownSchedules = 0;
   runsPerMonth = 0;
+  each = false;
   readonly invalid: Plan['invalid'] = [];
   /** By the count of slots after which the visits repeat. */
   private readonly cycles = new Map<number, number[]>();
@@ -195,6 +206,7 @@ class Load {
 
   add({ entries, placing }: FleetShare): void {
     const length = slotLength(this.settings);
+    this.each = placing.periods === 'each';
     for (const entry of entries) {
       this.stores++;
       if (entry.schedule) this.ownSchedules++;

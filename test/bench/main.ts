@@ -16,7 +16,7 @@ interface Flags {
 }
 
 /** A suite that hangs must not keep the others from running. */
-const SUITE_TIMEOUT_MS = 15 * 60_000;
+const SUITE_TIMEOUT_MS = 20 * 60_000;
 
 /** Runs a suite in a process of its own. If that fails, its rows so far are kept, and a last one says so. */
 async function runSuite(benchmark: string, { scale, chart }: Flags) {
@@ -63,7 +63,7 @@ async function main(names: string[], flags: Flags): Promise<void> {
   };
   const chosen = names.length > 0 ? names : Object.keys(SUITES);
   const counting = chosen.filter((name) => SUITES[name].counts);
-  const suites = await pMap(counting, (name) => runSuite(name, flags), { concurrency: 2 });
+  const suites = await pMap(counting, (name) => runSuite(name, flags), { concurrency: 3 });
   for (const name of chosen) if (!counting.includes(name)) suites.push(await runSuite(name, flags));
   const rows = suites.flatMap((suite) => suite.rows);
   const seconds = Object.fromEntries(suites.map((suite) => [suite.benchmark, suite.seconds]));

@@ -1,7 +1,7 @@
 import { drawGrid } from '../../ops/cli/grid.ts';
 import { LogPrinter } from '../../ops/cli/logs.ts';
-import { billFor } from '../../client/views/cost/bill.ts';
-import { evenBuckets, monthlyUsage } from '../../client/views/cost/estimate.ts';
+import { dollarsFor } from '../../client/views/cost/bill.ts';
+import { monthlyUsage } from '../../client/views/cost/estimate.ts';
 import { quotaPacer } from '../../client/aws/quotas.ts';
 import { defaultSettings } from '../../workflows/job/settings.ts';
 import { DAY, HOUR, isSchedulable } from '../../workflows/schedule/slots.ts';
@@ -112,13 +112,9 @@ test("calls use half of an action's quota: its burst at once, and then its refil
 });
 
 test('a bill is the sum of its services, and parallelism divides the cost of waiting', () => {
-  expect(billFor({ transitions: 2e6, invocations: 1e6, writeUnits: 2e6 })).toMatchObject({
-    stepFunctions: 50,
-    total: expect.closeTo(51.45),
-  });
+  expect(dollarsFor({ transitions: 2e6, invocations: 1e6, writeUnits: 2e6 })).toBeCloseTo(51.45);
   const handlerCost = (parallelism) =>
-    billFor(monthlyUsage(evenBuckets(960_000, 24), { ...defaultSettings('a'), parallelism }, 1).handler)
-      .total;
+    dollarsFor(monthlyUsage([40_000], { settings: { ...defaultSettings('a'), parallelism } }, 1).handler);
   expect(handlerCost(1)).toBeCloseTo(194.67, 1);
   expect(handlerCost(20)).toBeCloseTo(194.67 / 20, 1);
 });

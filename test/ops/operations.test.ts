@@ -1,7 +1,7 @@
 import { renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { audit } from '../../client/views/audit.ts';
-import { slotUsage } from '../../client/views/cost/estimate.ts';
+import { MONTH, monthlyUsage } from '../../client/views/cost/estimate.ts';
 import { listFailures } from '../../client/views/failures.ts';
 import { planJob } from '../../client/views/plan.ts';
 import { findRedSlots, redriveAndWait } from '../../client/actions/redrive.ts';
@@ -10,7 +10,7 @@ import { askSelect } from '../../client/aws/survey.ts';
 import { noteOpening } from '../../ledger/job/job-state.ts';
 import { addToSlotRecord, takeSlotRecord } from '../../ledger/slots/slot-records.ts';
 import { bucketOf } from '../../workflows/schedule/buckets.ts';
-import { slotsBetween } from '../../workflows/schedule/slots.ts';
+import { slotLength, slotsBetween } from '../../workflows/schedule/slots.ts';
 import { parseTimeRange } from '../../workflows/schedule/time.ts';
 import { ids } from '../workflow/deploy.ts';
 import { at, daywheel, intercept, storesAt, useJob } from './command.ts';
@@ -214,14 +214,21 @@ test("a survey waits for a place in the select function, and reports the databas
 test.each([0, 3, 150])("the cost model's counts are those of a real slot of %i stores", async (count) => {
   const roster = storesAt(0, count);
   job.script({ stores: roster });
-  await job.tick(at(1));
-  const { transitions, functions, s3 } = job.runtime.usage();
-  const invocations = Object.values(functions).reduce((sum, used) => sum + used.invocations, 0);
+  const used = () => {
+    const { transitions, functions, s3 } = job.runtime.usage();
+    const invocations = Object.values(functions).reduce((sum, one) => sum + one.invocations, 0);
+    return { transitions, invocations, s3Puts: s3.puts, s3Gets: s3.gets };
+  };
   const { settings } = await job.open();
-  expect(slotUsage(roster.length, settings, undefined)).toMatchObject({
-    transitions,
-    invocations,
-    s3Puts: s3.puts,
-    s3Gets: s3.gets,
-  });
+  // The model is of a job that has run before. A slot that is run by hand leaves nothing to catch up.
+  await job.run({ at: at(2) });
+  const before = used();
+  await job.tick(at(1));
+  const { orchestration } = monthlyUsage([count], { settings }, 0.01);
+  for (const [name, after] of Object.entries(used())) {
+    expect([name, after - before[name]]).toEqual([
+      name,
+      Math.round((orchestration[name] * slotLength(settings)) / MONTH),
+    ]);
+  }
 });

@@ -1,14 +1,12 @@
 import { RELAY_MEMORY, FRONT_MEMORY } from '../../../workflows/job/requests.ts';
-import type { Settings } from '../../../workflows/job/settings.ts';
+
 import { DAY, SECOND } from '../../../workflows/schedule/slots.ts';
 import type { Usage } from './bill.ts';
-import { ASSUMED, MONTH } from './estimate.ts';
+import { ASSUMED, GROUP_LOCK_WRITES, MONTH, type JobKind } from './estimate.ts';
 
 /** How long each function takes for one request, apart from the job's code. These are assumptions about AWS, not measurements. */
-export const REQUEST_SECONDS = {
-  /** For a store's first request, and for one that joins it. */
+const REQUEST_SECONDS = {
   front: 0.06,
-  frontMerged: 0.02,
   /** It includes the look-up of the store in the job's source. */
   onDemand: 0.1,
   /** The relay is billed for the on-demand function's time too. */
@@ -22,7 +20,10 @@ const IDLE_RECEIVES = (5 * MONTH) / (20 * SECOND);
 const COMFORTABLE_SHARE = 0.5;
 
 /** What one request uses, if it gets a run of its own that succeeds in one turn. */
-export function requestUsage(settings: Settings, seconds: number): { orchestration: Usage; handler: Usage } {
+export function requestUsage(
+  { settings, inGroup }: JobKind,
+  seconds: number,
+): { orchestration: Usage; handler: Usage } {
   const gb = (megabytes: number): number => megabytes / 1024;
   return {
     orchestration: {
@@ -34,7 +35,7 @@ export function requestUsage(settings: Settings, seconds: number): { orchestrati
       sqsRequests: 3,
       // It is noted, marked as sent, claimed and released, and it enters and leaves the index.
       // In a full record it also moves the older rows out.
-      writeUnits: 7,
+      writeUnits: 7 + (inGroup ? GROUP_LOCK_WRITES : 0),
       readUnits: 8,
       logBytes: 3 * ASSUMED.logBytesPerInvocation + ASSUMED.logBytesPerTask,
     },

@@ -122,6 +122,7 @@ function costLines({ monthlyCost: cost, secondsPerStore, requests }: Plan): stri
   return [
     `Estimated monthly cost, for ${counted(cost.runs, 'run')}:`,
     ...rows.map((row) => `  ${row}`),
+    `  Each step of once in a run adds ${format.format(cost.eachStep)}. Calls of throttle and cache are extra too.`,
     `  Second-hand ${cost.prices.region} prices of ${cost.prices.asOf}. No free tier, retries, database or network.`,
   ];
 }

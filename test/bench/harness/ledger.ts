@@ -61,8 +61,8 @@ export function* recordItems(
     const record = { ...records[index % items.length], storeId };
     const item = { ...items[index % items.length], pk: { S: `s#${storeId}` } } as WireItem;
     if (label) item.label = { S: label };
-    // Each store has its own shard of the index.
-    if (item.ipk) item.ipk = { S: attentionKeys(record, Date.now()).ipk };
+    // A store's place in the index depends on its ID.
+    if (item.ipk) Object.assign(item, marshall(attentionKeys(record, Date.now())));
     if (lastMs) {
       const runs = record.runs.with(-1, { ...record.runs.at(-1), ms: lastMs(storeId, index) } as Run);
       Object.assign(item, onTheWire(recordToItem({ ...record, runs })));

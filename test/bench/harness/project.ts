@@ -1,7 +1,5 @@
 import assert from 'node:assert/strict';
-import { spawn, spawnSync } from 'node:child_process';
-import { once } from 'node:events';
-import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import pMap from 'p-map';
 import { readDeployment } from '../../../local/assembly/deployment.ts';
@@ -20,52 +18,35 @@ import {
   slotStart,
   type Slot,
 } from '../../../workflows/schedule/slots.ts';
+import { AppFolder } from './app-folder.ts';
 import { scratchFolder } from './benchmark.ts';
-import { JOB_NAME, synthesizeJob } from './daywheel.ts';
-import { storeIds } from './fleet.ts';
+import { JOB_NAME, synthesizeJob, type BenchJob } from './daywheel.ts';
+import { labelOf, storeIds } from './fleet.ts';
 import { onTheWire, recordItems, writeItems } from './ledger.ts';
 import { execute, withRuntime, workload } from './runtime.ts';
 import { completionOf } from '../../../ledger/slots/complete-periods.ts';
 
 const FAILING = 200;
 
-const ROOT = join(__dirname, '../../..');
-
-/** The built command, as a user's install would run it. */
-export const COMMAND = join(ROOT, 'dist/ops/cli/main.js');
-
 /** A user's folder with a CDK app of one job. Every slot that it keeps was green, but for one in which 200 new stores have failed. */
-export class Project {
-  readonly folder = scratchFolder();
-  private readonly env: NodeJS.ProcessEnv;
-
+export class Project extends AppFolder {
   private constructor(
     readonly redSlot: Slot,
     readonly failing: readonly string[],
+    buckets: number,
   ) {
-    this.env = { ...process.env, ...workload(failing) };
+    super([{ jobName: JOB_NAME, entry: join(__dirname, '../jobs/operated.ts'), buckets }], workload(failing));
   }
 
   static async create(ids: readonly string[], buckets: number): Promise<Project> {
-    const { assembly, settings, past } = synthesizeJob({ buckets }, 'operated.ts');
+    const job = synthesizeJob({ buckets }, 'operated.ts');
+    const { assembly, settings } = job;
     const redSlot = slotAt(Date.now() - 5 * DAY, settings);
     const failing = storeIds(FAILING, shareOf(redSlot), 'new store');
-    const project = new Project(redSlot, failing);
-    const { folder } = project;
-    mkdirSync(join(folder, 'node_modules'));
-    symlinkSync(ROOT, join(folder, 'node_modules/daywheel'));
-    symlinkSync(join(ROOT, 'node_modules/aws-cdk-lib'), join(folder, 'node_modules/aws-cdk-lib'));
-    const props = { jobName: JOB_NAME, entry: join(__dirname, '../jobs/operated.ts'), buckets };
-    writeFileSync(join(folder, 'cdk.json'), JSON.stringify({ app: 'node app.js' }));
-    writeFileSync(
-      join(folder, 'app.js'),
-      `const { App, Stack } = require('aws-cdk-lib');
-       const { StoreJob } = require('daywheel/cdk');
-       new StoreJob(new Stack(new App(), 'Bench'), 'Job', ${JSON.stringify(props)});`,
-    );
-
-    const directory = join(folder, '.daywheel');
+    const project = new Project(redSlot, failing, buckets);
+    const directory = join(project.folder, '.daywheel');
     const [table] = readDeployment(assembly, {}).tables;
+    cpSync(await ledgerOf(ids, job), directory, { recursive: true });
     // The slots go on into the future, so that none is missed while the benchmark runs.
     const slots = slotsBetween(Date.now() - settings.retention - DAY, Date.now() + DAY / 24, settings);
     const items = slots.map((one) => {
@@ -77,12 +58,12 @@ export class Project {
       ...items,
       ...firsts.map((one) => onTheWire(completionOf({ settings } as Ledger, one))),
     ]);
-    await writeItems(directory, table, recordItems(ids, (await past()).records));
+
     await withRuntime({ assembly, directory, env: project.env }, async (runtime) => {
       const { files } = await openJob(openConnection({ runtime }), JOB_NAME);
       const rosters = Array.from({ length: buckets }, () => []);
       for (const id of ids) {
-        rosters[bucketOf(id, buckets, 'hash')].push({ id, label: `shop-${id.slice(0, 8)}.myshopify.com` });
+        rosters[bucketOf(id, buckets, 'hash')].push({ id, label: labelOf(id) });
       }
       await pMap([...rosters.keys()], (bucket) => writeStores(files, rosterKeyOf(bucket), rosters[bucket]), {
         concurrency: 8,
@@ -94,36 +75,23 @@ export class Project {
     });
     return project;
   }
+}
 
-  /** Runs the command with `--local`, checks its exit code, and returns what it printed. */
-  run(args: string, exitCode: number): string {
-    const options = { cwd: this.folder, env: this.env, encoding: 'utf8', maxBuffer: 2 ** 30 } as const;
-    const { status, stdout, stderr } = spawnSync(
-      process.execPath,
-      [COMMAND, '--local', ...args.split(' ')],
-      options,
+const ledgers = new WeakMap<readonly string[], string>();
+
+/** A state folder with a record for each of these stores, and with its index built. Records do not depend on the buckets, so projects copy it. */
+async function ledgerOf(ids: readonly string[], { assembly, past }: BenchJob): Promise<string> {
+  if (!ledgers.has(ids)) {
+    const directory = scratchFolder();
+    await writeItems(
+      directory,
+      readDeployment(assembly, {}).tables[0],
+      recordItems(ids, (await past()).records),
     );
-    assert.equal(status, exitCode, `daywheel ${args}\n${stdout}${stderr}`);
-    return stdout;
+    await withRuntime({ assembly, directory }, async () => {});
+    ledgers.set(ids, directory);
   }
-
-  /** Starts a verb that keeps running, hands what it first prints to `use`, and then interrupts it. */
-  async serve(args: string, use: (printed: { url: string }) => unknown): Promise<void> {
-    const child = spawn(process.execPath, [COMMAND, '--local', '--json', ...args.split(' ')], {
-      cwd: this.folder,
-      env: this.env,
-      stdio: ['ignore', 'pipe', 'ignore'],
-    });
-    const closed = once(child, 'close');
-    try {
-      const [printed] = await Promise.race([once(child.stdout, 'data'), closed]);
-      assert.equal(child.exitCode, null, `daywheel ${args}`);
-      await use(JSON.parse(String(printed)));
-    } finally {
-      child.kill('SIGINT');
-      await closed;
-    }
-  }
+  return ledgers.get(ids)!;
 }
 
 /** Each bucket's slots share one roster here. */

@@ -1,9 +1,11 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
+import { COMMAND } from '../harness/app-folder.ts';
 import { figure, inTurns, timed, type Options, type Row } from '../harness/benchmark.ts';
 import { JOB_NAME as JOB } from '../harness/daywheel.ts';
 import { storeIds } from '../harness/fleet.ts';
-import { COMMAND, Project } from '../harness/project.ts';
+import { Project } from '../harness/project.ts';
+import { steeringVerbs } from './commands-that-steer.ts';
 
 type Times = Map<string, number>;
 
@@ -42,6 +44,7 @@ export async function* commands({ sized }: Options): AsyncIterable<Row> {
           };
     yield { what, result: `${ms.map((each) => figure(each)).join(' / ')} ms`, ...verdict, figures: { ms } };
   }
+  yield* steeringVerbs(sized);
 }
 
 /** The verbs join the console's runtime, as on AWS they would find theirs running. */

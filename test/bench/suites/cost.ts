@@ -1,21 +1,29 @@
-import { addUsage, billFor, type Usage } from '../../../client/views/cost/bill.ts';
-import { evenBuckets, monthlyUsage } from '../../../client/views/cost/estimate.ts';
+import { addUsage, dollarsFor, type Usage } from '../../../client/views/cost/bill.ts';
+import { monthlyUsage } from '../../../client/views/cost/estimate.ts';
 import { defaultSettings, type Settings } from '../../../workflows/job/settings.ts';
 import { shareOf } from '../../../workflows/schedule/slots.ts';
 import { runBatchedMap } from '../baselines/batched-map.ts';
 import { sqsUsage } from '../baselines/sqs.ts';
 import { figure, type Options, type Row } from '../harness/benchmark.ts';
-import { billable, DAYS_A_MONTH, dollars, LAMBDA_GB, perMillion, storedForADay } from '../harness/billing.ts';
+import {
+  billable,
+  DAYS_A_MONTH,
+  dollars,
+  dollarsByUse,
+  LAMBDA_GB,
+  perMillion,
+  storedForADay,
+} from '../harness/billing.ts';
 import { JOB_NAME, runSlot, synthesizeJob, type BenchJob, type SlotOptions } from '../harness/daywheel.ts';
 import { storeIds } from '../harness/fleet.ts';
-import { simulateDay } from '../harness/simulated-day.ts';
+import { simulateDays } from '../harness/simulated-day.ts';
 import { writeCostChart } from './cost-chart.ts';
 
 const DEFAULTS = defaultSettings(JOB_NAME);
 const MILLION = 1_000_000;
 
 /** With default props a job has its metrics, and no alarms. */
-const METRICS: Usage = { metricMonths: monthlyUsage([0], DEFAULTS, 1).fixed.metricMonths };
+const METRICS: Usage = { metricMonths: monthlyUsage([0], { settings: DEFAULTS }, 1).fixed.metricMonths };
 
 /** A stock idempotency record, which is kept for a day. */
 const IDEMPOTENCY_RECORD_BYTES = 150;
@@ -37,8 +45,9 @@ interface Measured {
  */
 export async function* cost({ sized, chart }: Options): AsyncIterable<Row> {
   const wide = await measure(sized(MILLION), 20);
-  const map = await measureMap(wide, 20);
+
   for (const limit of [1.9, 1.6, 1.5]) yield priced('a million stores a day, parallelism 20', wide, limit);
+  const map = await measureMap(wide, 20);
   yield priced('the batched Map, with the same batches', map);
   yield {
     what: "Daywheel's orchestration over the batched Map's",
@@ -55,13 +64,13 @@ export async function* cost({ sized, chart }: Options): AsyncIterable<Row> {
   const sqs = { 'SQS, 20 at once, on paper': 20, 'SQS, one at a time, on paper': 1 };
   for (const [name, batch] of Object.entries(sqs)) {
     const usage = addUsage([sqsUsage({ batch, idempotent: true }, 0)], MILLION);
-    yield priced(name, { usage, total: billFor(usage).total });
+    yield priced(name, { usage, total: dollarsFor(usage) });
   }
   yield* badDays(sized(MILLION), wide, narrow);
 
   if (!chart) return;
   const flat = (usage: Usage) => (_: number, seconds: number) =>
-    billFor(addUsage([usage, { gbSeconds: (seconds * LAMBDA_GB * MILLION) / 20 }])).total;
+    dollarsFor(addUsage([usage, { gbSeconds: (seconds * LAMBDA_GB * MILLION) / 20 }]));
   const curves = [
     {
       name: 'Daywheel, parallelism 1',
@@ -85,13 +94,13 @@ export async function* cost({ sized, chart }: Options): AsyncIterable<Row> {
 
 async function* badDays(fleet: number, wide: Measured, narrow: Measured): AsyncIterable<Row> {
   const times = (what: string, bad: Usage, healthy: Measured): Row => {
-    const { total } = billFor(bad);
+    const total = dollarsFor(bad);
     return {
       what: `${what}, over a healthy day's orchestration`,
       target: 'at most 3 times',
       result: `${figure(total / healthy.total, 2)} (${dollars(total)} against ${dollars(healthy.total)})`,
       met: total / healthy.total <= 3,
-      figures: { usage: bad, perMillion: billFor(bad) },
+      figures: { usage: bad, perMillion: dollarsByUse(bad) },
     };
   };
   // What an outage adds is measured on a quarter of the fleet, where the breaker's few probes weigh four times as much.
@@ -108,13 +117,12 @@ async function* badDays(fleet: number, wide: Measured, narrow: Measured): AsyncI
     wide,
   );
 
-  const healthy = await simulateDay(fleet, { concurrency: 15 });
-  for (const [what, allAtOnce] of [
-    ['A day with more work than default props can do', false],
-    ["A day's 24 slots started at once", true],
+  const { healthy, backlog, allAtOnce } = await simulateDays(fleet);
+  for (const [what, day] of [
+    ['A day with more work than default props can do', backlog],
+    ["A day's 24 slots started at once", allAtOnce],
   ] as const) {
-    const backlog = await simulateDay(fleet, { concurrency: DEFAULTS.concurrency }, allAtOnce);
-    const extra = addUsage([backlog, addUsage([healthy], -1)], MILLION / fleet);
+    const extra = addUsage([day, addUsage([healthy], -1)], MILLION / fleet);
     yield times(what, addUsage([narrow.usage, extra]), narrow);
   }
 }
@@ -150,7 +158,7 @@ async function measureMap({ ids, children }: Measured, parallelism: number): Pro
 
 function scaled(usages: Usage[], ids: readonly string[], children: number): Measured {
   const usage = addUsage(usages, MILLION / ids.length);
-  return { usage, total: billFor(usage).total, ids, children };
+  return { usage, total: dollarsFor(usage), ids, children };
 }
 
 function priced(
@@ -162,12 +170,12 @@ function priced(
     what: `Orchestration per million runs: ${what}`,
     result: dollars(total),
     ...(limit && { target: `at most ${dollars(limit)}`, met: Number(total.toFixed(2)) <= limit }),
-    figures: { children, usage, perMillion: billFor(usage) },
+    figures: { children, usage, perMillion: dollarsByUse(usage) },
   };
 }
 
 /** What `daywheel plan` would say of stores that take a second, with this many of the handler's seconds billed too. */
 function modelled(fleet: number, settings: Settings, seconds: number): number {
-  const month = monthlyUsage(evenBuckets(fleet, settings.buckets), settings, 1);
+  const month = monthlyUsage([Math.round(fleet / settings.buckets)], { settings }, 1);
   return perMillion(addUsage([month.orchestration, addUsage([month.handler], seconds), METRICS]), month.runs);
 }

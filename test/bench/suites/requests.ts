@@ -9,23 +9,27 @@ import { requestRun } from '../../../client/actions/request-run.ts';
 import { openConnection } from '../../../client/aws/connection.ts';
 import { openJob } from '../../../client/aws/deployed-job.ts';
 import { askFront } from '../../../client/aws/front.ts';
-import { addUsage, billFor, type Usage } from '../../../client/views/cost/bill.ts';
+import { addUsage, dollarsFor, type Usage } from '../../../client/views/cost/bill.ts';
 import { ASSUMED } from '../../../client/views/cost/estimate.ts';
-import { REQUEST_SECONDS, requestUsage } from '../../../client/views/cost/requests.ts';
+
 import { storeHistory } from '../../../client/views/history.ts';
+import { planJob } from '../../../client/views/plan.ts';
 import { StoreJob } from '../../../infra/index.ts';
 import type { HostedRuntime } from '../../../local/index.ts';
-import { defaultSettings } from '../../../workflows/job/settings.ts';
+
 import { DAY, MINUTE, SECOND } from '../../../workflows/schedule/slots.ts';
 import { sqsUsage } from '../baselines/sqs.ts';
 import { figure, type Options, type Row } from '../harness/benchmark.ts';
-import { dollars, perMillion } from '../harness/billing.ts';
+import { againstPlan, DAYS_A_MONTH, dollars, dollarsByUse, perMillion } from '../harness/billing.ts';
 import { storeIds } from '../harness/fleet.ts';
 import { synthesize, withRuntime, workload } from '../harness/runtime.ts';
 import { simulateRequests, waitBehindImports } from '../harness/simulated-requests.ts';
 
 /** Enough days for each store's record to have filled up, and to have begun moving its history out. */
 const PAST_DAYS = 14;
+
+/** How long each function is taken to run, as in `plan`. `frontMerged` is for a request that joins another. */
+const REQUEST_SECONDS = { front: 0.06, frontMerged: 0.02, onDemand: 0.1, relay: 0.15 };
 
 /** What runs on demand cost, alone and in a burst, and how long a store waits behind others. */
 export async function* requests({ sized }: Options): AsyncIterable<Row> {
@@ -57,7 +61,7 @@ export async function* requests({ sized }: Options): AsyncIterable<Row> {
     await simulateRequests(count, 10, 8 * SECOND),
     await simulateRequests(count, 10, 0),
   ];
-  const times = billFor(backlog.perRequest).total / billFor(quiet.perRequest).total;
+  const times = dollarsFor(backlog.perRequest) / dollarsFor(quiet.perRequest);
   yield {
     what: `A backlog of ${figure(count)} stores of 10 s, over the same requests spread through a day`,
     target: 'at most 1.5 times, and none fails',
@@ -84,6 +88,7 @@ async function oneEach(runtime: HostedRuntime, ids: readonly string[]): Promise<
   });
   for (const id of ids) assert.equal((await storeHistory(job, id)).runs[0].onDemand, 1);
   const total = perMillion(usage, ids.length);
+  const { monthlyCost } = await planJob(job, 1, 1e6);
   // One message at a time, as a webhook sends it. The baseline counts a tenth of a send, as for a batch.
   const byHand = addUsage([sqsUsage({ batch: 1, idempotent: true }, 0), { sqsRequests: 0.9 }]);
   return [
@@ -94,12 +99,12 @@ async function oneEach(runtime: HostedRuntime, ids: readonly string[]): Promise<
       met: total <= 12,
       figures: {
         perRequest: addUsage([usage], 1 / ids.length),
-        perMillion: billFor(addUsage([usage], 1e6 / ids.length)),
+        perMillion: dollarsByUse(addUsage([usage], 1e6 / ids.length)),
       },
     },
     {
-      what: 'The same, as plan estimates it',
-      result: dollars(perMillion(requestUsage(defaultSettings(''), 0).orchestration, 1)),
+      what: "plan's dollars per million runs: on demand",
+      ...againstPlan(monthlyCost.requests / DAYS_A_MONTH, total),
     },
     { what: 'An SQS consumer with Powertools idempotency, on paper', result: dollars(perMillion(byHand, 1)) },
   ];

@@ -43,11 +43,12 @@ export async function* throughput({ sized }: Options): AsyncIterable<Row> {
   }
 
   if (!isRealPostgres) return yield { what: `${what}: the other engines`, result: NO_SERVER };
-  const peers = await inTurns(3, {
-    'graphile-worker': () => runGraphile(ids, lengths, 100),
-    DBOS: () => runDurable('dbos', ids.length, 50, 100),
-    Restate: () => runDurable('restate', ids.length, 50, 100),
-  });
+  // Only Restate's time is a target, so the others run once.
+  const peers = {
+    'graphile-worker': await runGraphile(ids, lengths, 100),
+    DBOS: await runDurable('dbos', ids.length, 50, 100),
+    ...(await inTurns(3, { Restate: () => runDurable('restate', ids.length, 50, 100) })),
+  };
   for (const [name, seconds] of Object.entries(peers)) yield rate(name, seconds);
   for (const [day, seconds] of days) {
     yield {
