@@ -172,7 +172,7 @@ test('plan prices requests, and says what concurrency keeps up with them', async
   expect(requests).toEqual({ perDay: 100_000, concurrency: 2, needsConcurrency: 5 });
   // Three million runs of two seconds, in 512 MB and the relay's 256.
   expect(monthlyCost.requestsHandler).toBeCloseTo(60.83, 1);
-  expect(monthlyCost.requests).toBeCloseTo(28.45, 1);
+  expect(monthlyCost.requests).toBeCloseTo(26.55, 1);
   expect(monthlyCost.total - without.monthlyCost.total).toBeCloseTo(
     monthlyCost.requests + monthlyCost.requestsHandler,
   );

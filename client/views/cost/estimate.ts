@@ -139,7 +139,8 @@ function runUsage({ settings, each, inGroup }: JobKind, runsEvery: number): Usag
     { writeUnits: 2.2, readUnits: 0.5 },
     // The store's entry in the index moves once a week, which takes two writes.
     each ? { writeUnits: 2 * Math.min(1, runsEvery / WEEK) } : {},
-    // The leader's record says whether it may run. Under `each`, the leader's period is first copied to its own.
+    // The leader's record says whether it may run. Under `each`, the leader's period is first copied to its own,
+    // which moves it in the index.
     follows ? { readUnits: each ? 2 : 1, writeUnits: each ? 3 : 0 } : {},
     inGroup ? { writeUnits: GROUP_LOCK_WRITES } : {},
   ]);

@@ -34,8 +34,7 @@ export function requestUsage(
         REQUEST_SECONDS.onDemand * gb(settings.memorySize),
       sqsRequests: 3,
       // It is noted, marked as sent, claimed and released, and it enters and leaves the index.
-      // In a full record it also moves the older rows out.
-      writeUnits: 7 + (inGroup ? GROUP_LOCK_WRITES : 0),
+      writeUnits: 6 + (inGroup ? GROUP_LOCK_WRITES : 0),
       readUnits: 8,
       logBytes: 3 * ASSUMED.logBytesPerInvocation + ASSUMED.logBytesPerTask,
     },

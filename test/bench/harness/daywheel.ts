@@ -20,7 +20,7 @@ export interface BenchJob {
   readonly settings: Settings;
   readonly slot: Slot;
   /** Is played when it is first asked for. */
-  past(): Promise<Past>;
+  readonly past: () => Promise<Past>;
 }
 
 /** @param entry A file in the `jobs` folder. */

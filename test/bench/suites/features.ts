@@ -40,16 +40,18 @@ export async function* features({ sized }: Options): AsyncIterable<Row> {
     job('zones', { at: '08:00' });
     job('canary', { buckets: 1, canary: true });
     job('limits', { buckets: 1, rateLimit: { shopify: { perSecond: 5000 }, stripe: { perSecond: 25 } } });
-    for (const name of ['once', 'each', 'onFailure', 'needsAction', 'carried', 'around', 'calendars'])
+    for (const name of ['once', 'each', 'onFailure', 'needsAction', 'carried', 'around', 'calendars']) {
       job(name);
+    }
   });
   yield* smallAndLarge(Math.max(10, sized(120)), 'stores', (count) => {
     const ids = storeIds(count);
     const env = workload(ids);
     return withRuntime({ assembly, env }, async (runtime) => {
       const app = new App(runtime, ids, env.BENCH_STORES);
-      for (const part of [slots, unfinishedWork, owedPeriods, calendars, mountedConsole, steering])
+      for (const part of [slots, unfinishedWork, owedPeriods, calendars, mountedConsole, steering]) {
         await part(app);
+      }
       return app.taken;
     });
   });

@@ -68,8 +68,9 @@ const KINDS: Record<string, Kind> = {
 export async function* plan({ sized }: Options): AsyncIterable<Row> {
   const size = sized(2000);
   const byBucket = Array.from({ length: BUCKETS }, (): string[] => []);
-  for (const id of storeIds(size * BUCKETS))
+  for (const id of storeIds(size * BUCKETS)) {
     byBucket[Math.floor((positionOf(id) * BUCKETS) / 2 ** 32)].push(id);
+  }
   const slot = slotAt(Date.now(), { every: DAY, buckets: BUCKETS });
   const used = new Map<string, Usage>();
   for (const [name, kind] of Object.entries(KINDS)) {
@@ -133,8 +134,9 @@ async function measure(kind: Kind, slot: Slot, byBucket: readonly string[][]) {
         {},
       );
     // A job with a time of day has four slots in an hour, of which these zones leave three empty.
-    for (let ago = settings.buckets / BUCKETS - 1; ago > 0; ago--)
+    for (let ago = settings.buckets / BUCKETS - 1; ago > 0; ago--) {
       await tick(slotStart(slot) - ago * slotLength(settings));
+    }
     const outcome = await tick(slotStart(slot));
     const { followers } = await awaitAftermath(first, [outcome], 0);
     const outcomes = [outcome, ...followers.flatMap(({ slots }) => slots)];
