@@ -4,7 +4,7 @@ import { requestedAt } from '../kinds/requested.ts';
 import type { Ledger } from '../table/table.ts';
 import { keptUntil, readParkedRuns, withLargeResults } from './older-runs.ts';
 import { isOpenStatus, readRecord, withArchivedRuns, withOlderRuns } from './read-record.ts';
-import { allRuns, runIn, type StoreRecord } from './record.ts';
+import { runIn, type StoreRecord } from './record.ts';
 import { recordedStatus } from './run-state.ts';
 import { isUnfinished, periodKey, type Run, type RunPeriod } from './run.ts';
 
@@ -24,12 +24,8 @@ export async function readHistory(ledger: Ledger, storeId: string): Promise<Hist
   );
   const isKept = (run: Run): boolean =>
     (isOwed(run) && isUnfinished(run)) || keptUntil(run, settings.retention) > clock.now();
-<<<<<<< ours
-  const runs = await withLargeResults(ledger, storeId, allRuns(whole).filter(isKept));
-=======
   // Readers take the last run for the latest, so the older ones go first.
   const runs = await withLargeResults(ledger, storeId, [...whole.olderRuns, ...whole.runs].filter(isKept));
->>>>>>> theirs
   // A run on demand comes after its period's scheduled run if it began later.
   const windowEnds = new Map(
     runs.map((run) => [periodKey(run.period), 'window' in run ? run.window?.until : undefined]),
