@@ -3,7 +3,7 @@ import { isBuiltin } from 'node:module';
 import { dirname, join, relative, sep } from 'node:path';
 import { build, type BuildOptions, type Metafile } from 'esbuild';
 import { licencesOf } from '../ops/console/licences.ts';
-import { packageNameOf } from '../tasks/shared/asset.ts';
+import { packageNameOf } from '../tasks/for-infra.ts';
 
 const REQUIRE = /\brequire\("([@\w][^"]*)"\)/g;
 

@@ -1,8 +1,7 @@
 import { inspect } from 'node:util';
-import { JOB_NAME } from '../workflows/job/settings.ts';
-import { MINUTE, SECOND } from '../workflows/schedule/slots.ts';
-import { parseTime, parseTimeRange } from '../workflows/schedule/time.ts';
-import type { StoreId } from '../workflows/sources/store-id.ts';
+import { JOB_NAME } from '../workflows/job/index.ts';
+import { MINUTE, parseTime, parseTimeRange, SECOND } from '../workflows/schedule/index.ts';
+import type { StoreId } from '../workflows/sources/index.ts';
 import { actingOn } from './actions/action-record.ts';
 import { backfill, slotsInRange } from './actions/backfill.ts';
 import { eraseStore, type Erased } from './actions/erase.ts';

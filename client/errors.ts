@@ -1,6 +1,6 @@
-import type { ErrorInfo } from '../ledger/store/run.ts';
-import { isRefusal } from '../workflows/job/workflow-errors.ts';
-import { readStoreId } from '../workflows/sources/store-id.ts';
+import type { ErrorInfo } from '../ledger/store/index.ts';
+import { isRefusal } from '../workflows/job/index.ts';
+import { readStoreId } from '../workflows/sources/index.ts';
 
 /** The request itself is wrong: an unknown job, a bad time, a missing confirmation. The command exits with 2. */
 export class UsageError extends Error {

@@ -19,4 +19,4 @@ export type { Skipped, SkipOptions } from './actions/skip.ts';
 export type { JobStatus } from './views/status.ts';
 export type { Stopped } from './actions/stop.ts';
 export type { Resynced, StorePaused } from './actions/steer.ts';
-export type { StoreOnHold } from '../ledger/store/failures.ts';
+export type { StoreOnHold } from '../ledger/store/index.ts';

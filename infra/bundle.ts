@@ -5,7 +5,7 @@ import { Stack, Stage } from 'aws-cdk-lib';
 import { Code } from 'aws-cdk-lib/aws-lambda';
 import type { Construct } from 'constructs';
 import { buildSync, type BuildResult, type Metafile } from 'esbuild';
-import { NOTES_FILE } from '../tasks/shared/asset.ts';
+import { NOTES_FILE } from '../tasks/for-infra.ts';
 import { buildJob } from './bundling/build-job.ts';
 import type { BuiltJob } from './bundling/bundler.ts';
 import { lambdaOptions } from './bundling/esbuild-options.ts';

@@ -1,6 +1,6 @@
 import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
-import { FOLDERS } from '../tasks/shared/files.ts';
-import { eraseFunctionName, frontFunctionName } from '../workflows/job/requests.ts';
+import { FOLDERS } from '../tasks/for-infra.ts';
+import { eraseFunctionName, frontFunctionName } from '../workflows/job/index.ts';
 import type { JobParts } from './grants.ts';
 import {
   allow,

@@ -1,6 +1,6 @@
 import { inspect } from 'node:util';
 import { Token, type Duration } from 'aws-cdk-lib';
-import { DAY, HOUR, MINUTE, SECOND } from '../workflows/schedule/slots.ts';
+import { DAY, HOUR, MINUTE, SECOND } from '../workflows/schedule/index.ts';
 
 /** Every key of a props type, so that the compiler keeps the list complete. */
 export type KeysOf<Props> = Record<keyof Props, true>;

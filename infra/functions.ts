@@ -12,16 +12,17 @@ import {
 import { LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
 import type { Queue } from 'aws-cdk-lib/aws-sqs';
 import type { Construct } from 'constructs';
-import { ENV } from '../tasks/shared/environment.ts';
+import { ENV } from '../tasks/for-infra.ts';
 import {
   eraseFunctionName,
   FRONT_MEMORY,
   frontFunctionName,
-  RELAY_MEMORY,
   onDemandTimeout,
+  RELAY_MEMORY,
   relayTimeout,
-} from '../workflows/job/requests.ts';
-import { SELECT_CONCURRENCY, type Settings } from '../workflows/job/settings.ts';
+  SELECT_CONCURRENCY,
+  type Settings,
+} from '../workflows/job/index.ts';
 import { bundleControl, bundleJob } from './bundle.ts';
 import { codeVersionOf } from './code-version.ts';
 import { acknowledge } from './nag.ts';

@@ -1,7 +1,7 @@
 import { Policy, type PolicyStatement, type Role } from 'aws-cdk-lib/aws-iam';
 import type { ISecret } from 'aws-cdk-lib/aws-secretsmanager';
-import { FOLDERS } from '../tasks/shared/files.ts';
-import type { Settings } from '../workflows/job/settings.ts';
+import { FOLDERS } from '../tasks/for-infra.ts';
+import type { Settings } from '../workflows/job/index.ts';
 import { RESULTS_PREFIX } from '../workflows/machines/state-machine.ts';
 import type { Functions } from './functions.ts';
 import { acknowledge } from './nag.ts';

@@ -2,7 +2,7 @@ import { Stack } from 'aws-cdk-lib';
 import { Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { DefinitionBody, StateGraph, StateMachine, type IChainable } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
-import { HOOKS_SUFFIX, stateMachineName } from '../workflows/job/settings.ts';
+import { HOOKS_SUFFIX, stateMachineName } from '../workflows/job/index.ts';
 import { hooksWorkflow, slotWorkflow } from '../workflows/machines/state-machine.ts';
 import { grantStateMachine, type JobParts } from './grants.ts';
 import { acknowledge } from './nag.ts';

@@ -1,7 +1,7 @@
 import { Stack } from 'aws-cdk-lib';
 import type { Construct, IConstruct } from 'constructs';
-import { SCHEDULE_FIELDS } from '../workflows/schedule/schedule-fields.ts';
-import type { Settings } from '../workflows/job/settings.ts';
+import { SCHEDULE_FIELDS } from '../workflows/schedule/index.ts';
+import type { Settings } from '../workflows/job/index.ts';
 import { refuse } from './checks.ts';
 import { JobGroup } from './job-group.ts';
 import type { StoreJobProps } from './props.ts';

@@ -1,4 +1,4 @@
-import type { Settings } from '../workflows/job/settings.ts';
+import type { Settings } from '../workflows/job/index.ts';
 import { checkKeys, isRecord, refuse, within, type KeysOf } from './checks.ts';
 import type { NamedRateLimitsProps, RateLimitProps } from './props.ts';
 

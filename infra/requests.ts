@@ -2,8 +2,7 @@ import { Duration } from 'aws-cdk-lib';
 import type { Function as Lambda } from 'aws-cdk-lib/aws-lambda';
 import type { Queue } from 'aws-cdk-lib/aws-sqs';
 import type { Construct } from 'constructs';
-import { MAX_RECEIVES, relayConcurrency, visibilityTimeout } from '../workflows/job/requests.ts';
-import type { Settings } from '../workflows/job/settings.ts';
+import { MAX_RECEIVES, relayConcurrency, visibilityTimeout, type Settings } from '../workflows/job/index.ts';
 import { createQueue } from './queue.ts';
 
 /** Holds a message for each store that has a pending request. The ledger has the requests, so losing it loses none. */

@@ -1,10 +1,15 @@
 import { Token } from 'aws-cdk-lib';
-import { cronAdvice } from '../workflows/schedule/cron-advice.ts';
-import { readJobTiming } from '../workflows/schedule/job-timing.ts';
-import { isBlank, SCHEDULE_FIELDS } from '../workflows/schedule/schedule-fields.ts';
-import { isPlain, WEEK } from '../workflows/schedule/schedule.ts';
-import type { Settings } from '../workflows/job/settings.ts';
-import { DAY, HOUR } from '../workflows/schedule/slots.ts';
+import {
+  cronAdvice,
+  DAY,
+  HOUR,
+  isBlank,
+  isPlain,
+  readJobTiming,
+  SCHEDULE_FIELDS,
+  WEEK,
+} from '../workflows/schedule/index.ts';
+import type { Settings } from '../workflows/job/index.ts';
 import { duration, isRecord, refuse } from './checks.ts';
 import type { StoreJobProps } from './props.ts';
 

@@ -5,9 +5,9 @@ import { StepFunctionsStartExecution } from 'aws-cdk-lib/aws-scheduler-targets';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import type { IStateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import type { Construct } from 'constructs';
-import type { ExecutionInput } from '../tasks/open/execution-input.ts';
-import type { Settings } from '../workflows/job/settings.ts';
-import { DAY, HOUR, MINUTE, slotLength } from '../workflows/schedule/slots.ts';
+import type { ExecutionInput } from '../tasks/for-infra.ts';
+import type { Settings } from '../workflows/job/index.ts';
+import { DAY, HOUR, MINUTE, slotLength } from '../workflows/schedule/index.ts';
 
 /** Starts an execution for each slot. Ticks that could not be delivered go to the queue. */
 export function createSchedule(

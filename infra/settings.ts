@@ -1,13 +1,12 @@
-import { MAX_STORES_PER_TASK } from '../tasks/select/packing.ts';
+import { MAX_STORES_PER_TASK } from '../tasks/for-infra.ts';
 import {
   defaultSettings,
   JOB_NAME,
   MIN_RETENTION,
   type RetryPolicy,
   type Settings,
-} from '../workflows/job/settings.ts';
-import { longestPeriod, WEEK } from '../workflows/schedule/schedule.ts';
-import { DAY, HOUR, MINUTE, SECOND } from '../workflows/schedule/slots.ts';
+} from '../workflows/job/index.ts';
+import { DAY, HOUR, longestPeriod, MINUTE, SECOND, WEEK } from '../workflows/schedule/index.ts';
 import { duration, flag, refuse, whole, within } from './checks.ts';
 import type { StoreJobProps } from './props.ts';
 import { hasRateLimit, rateLimitsOf } from './rate-limit-props.ts';

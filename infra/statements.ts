@@ -4,7 +4,7 @@ import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import type { Construct } from 'constructs';
 import { INDEX, PARTITIONS } from '../ledger/table/keys.ts';
-import { MAP_LABEL, HOOKS_SUFFIX, stateMachineName, type Settings } from '../workflows/job/settings.ts';
+import { HOOKS_SUFFIX, MAP_LABEL, stateMachineName, type Settings } from '../workflows/job/index.ts';
 import type { Storage } from './storage.ts';
 
 type ItemAction = 'BatchGetItem' | 'DeleteItem' | 'GetItem' | 'PutItem' | 'Query' | 'UpdateItem';

@@ -9,8 +9,8 @@ import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import type { IStateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
-import { ENV } from '../tasks/shared/environment.ts';
-import type { Settings } from '../workflows/job/settings.ts';
+import { ENV } from '../tasks/for-infra.ts';
+import type { Settings } from '../workflows/job/index.ts';
 import {
   clientStatements,
   compactOperatorStatements,

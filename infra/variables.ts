@@ -1,8 +1,8 @@
 import { Stack, Token, Tokenization } from 'aws-cdk-lib';
 import type { ISecret } from 'aws-cdk-lib/aws-secretsmanager';
 import type { Construct } from 'constructs';
-import { ENV } from '../tasks/shared/environment.ts';
-import { hasPassword } from '../workflows/secrets/secret-forms.ts';
+import { ENV } from '../tasks/for-infra.ts';
+import { hasPassword } from '../workflows/secrets/index.ts';
 import { isRecord, refuse } from './checks.ts';
 import { lengthOfVersion } from './code-version.ts';
 import type { JobSecret, StoreJobProps } from './props.ts';

@@ -1,9 +1,6 @@
-import type { Outcome } from '../client/actions/follow.ts';
-import type { StoreHistory } from '../client/views/history.ts';
-import type { HookTrouble } from '../client/health/hooks.ts';
-import type { RunReport } from '../client/views/run-report.ts';
-import type { JobStatus } from '../client/views/status.ts';
-import type { RunProgress } from '../workflows/job/job.ts';
+import type { Outcome } from '../client/actions/index.ts';
+import type { HookTrouble, JobStatus, RunReport, StoreHistory } from '../client/views/index.ts';
+import type { RunProgress } from '../workflows/job/index.ts';
 import { FALLING_BEHIND } from '../workflows/job/settings.ts';
 import { counted, number } from './words.ts';
 

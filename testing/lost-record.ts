@@ -1,5 +1,4 @@
-import type { DynamoDb } from '../ledger/table/dynamodb.ts';
-import { STORE_ITEMS } from '../ledger/table/keys.ts';
+import { STORE_ITEMS, type DynamoDb } from '../ledger/table/index.ts';
 import { withSdkClient } from './with-sdk-client.ts';
 
 /** How the error of a lost record ends. */

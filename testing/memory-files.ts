@@ -1,4 +1,4 @@
-import type { Files } from '../tasks/shared/files.ts';
+import type { Files } from '../tasks/for-testing.ts';
 
 /** A bucket that lasts as long as the test. */
 export function memoryFiles(objects: Map<string, Buffer> = new Map()): Files {

@@ -1,6 +1,6 @@
 import { Stream } from 'node:stream';
 import { operationOf } from '../local/dynamodb/dynalite.ts';
-import type { DynamoDb } from '../ledger/table/dynamodb.ts';
+import type { DynamoDb } from '../ledger/table/index.ts';
 import { fromWire, refusalOf, toWire } from './dynamodb-json.ts';
 import { withSdkClient } from './with-sdk-client.ts';
 

@@ -1,14 +1,7 @@
-import type { StoreRecord } from '../ledger/store/record.ts';
-import type { Round } from '../ledger/store/round.ts';
-import type { ErrorInfo, RunPeriod } from '../ledger/store/run.ts';
-import { callHooks } from '../tasks/hooks/call-hooks.ts';
-import { noticeOf, type HooksInput } from '../tasks/hooks/start-hooks.ts';
-import type { RunServices } from '../tasks/run/task.ts';
-import type { Job } from '../workflows/job/job.ts';
-import { PAYLOAD_FORMAT } from '../workflows/job/settings.ts';
-import { WorkflowError } from '../workflows/job/workflow-errors.ts';
-import type { PeriodSpan } from '../workflows/schedule/periods.ts';
-import { slotStart, type Slot } from '../workflows/schedule/slots.ts';
+import type { ErrorInfo, Round, RunPeriod, StoreRecord } from '../ledger/store/index.ts';
+import { callHooks, noticeOf, type HooksInput, type RunServices } from '../tasks/for-testing.ts';
+import { PAYLOAD_FORMAT, WorkflowError, type Job } from '../workflows/job/index.ts';
+import { slotStart, type PeriodSpan, type Slot } from '../workflows/schedule/index.ts';
 import type { TestRun } from './test-run.ts';
 
 /** Calls a job's hooks through the task that calls them on AWS. */

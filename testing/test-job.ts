@@ -1,12 +1,25 @@
 import { inspect } from 'node:util';
-import { placingOf, type Job } from '../workflows/job/job.ts';
-import { periodAt } from '../workflows/schedule/periods.ts';
-import { latestVisit, nextVisit, type Placing } from '../workflows/schedule/placement.ts';
-import { slotAt, slotLength, slotStart } from '../workflows/schedule/slots.ts';
-import { readEntry, scheduleReader, type Store, type StoreEntry } from '../workflows/sources/store-entry.ts';
-import { readStoreId, type StoreId } from '../workflows/sources/store-id.ts';
-import { listStores } from '../workflows/sources/store-source.ts';
-import { parseTimeRange, type TimeRange } from '../workflows/schedule/time.ts';
+import { placingOf, type Job } from '../workflows/job/index.ts';
+import {
+  latestVisit,
+  nextVisit,
+  parseTimeRange,
+  periodAt,
+  slotAt,
+  slotLength,
+  slotStart,
+  type Placing,
+  type TimeRange,
+} from '../workflows/schedule/index.ts';
+import {
+  listStores,
+  readEntry,
+  readStoreId,
+  scheduleReader,
+  type Store,
+  type StoreEntry,
+  type StoreId,
+} from '../workflows/sources/index.ts';
 import { TestLedger, type CutOff } from './test-ledger.ts';
 import type { TestRun } from './test-run.ts';
 import { settingsFor, type TestJobOptions } from './test-settings.ts';

@@ -1,29 +1,43 @@
 import { Logger } from '@aws-lambda-powertools/logger';
 import type { LogLevel } from '@aws-lambda-powertools/logger/types';
-import { isOwed, owedPeriods } from '../ledger/kinds/owed.ts';
-import { readHistory } from '../ledger/store/history.ts';
-import { MAX_PERIODS_PER_ROUND, nextRun, questionFor } from '../ledger/store/next-run.ts';
-import { entryNoter, termsOf } from '../ledger/store/note-entry.ts';
-import { readRecord } from '../ledger/store/read-record.ts';
-import { runIn } from '../ledger/store/record.ts';
-import { dueState } from '../ledger/store/run-state.ts';
-import { isSamePeriod, isUnfinished, type RunPeriod } from '../ledger/store/run.ts';
-import { jobPeriodOf } from '../ledger/store/work.ts';
-import { amendRecord } from '../ledger/store/write-record.ts';
-import { Table } from '../ledger/table/table.ts';
-import { runStores } from '../tasks/run/run-stores.ts';
-import { StrayErrors } from '../tasks/run/stray-errors.ts';
-import type { RunServices } from '../tasks/run/task.ts';
-import { toPackItems, type PackItem } from '../tasks/shared/pack-item.ts';
-import { carriedVersionOf, type ExecutionRound } from '../tasks/shared/round-state.ts';
-import { placingOf, type Job } from '../workflows/job/job.ts';
-import type { Settings } from '../workflows/job/settings.ts';
-import { WorkflowError } from '../workflows/job/workflow-errors.ts';
-import { systemClock, type Clock } from '../workflows/schedule/clock.ts';
-import { periodAt } from '../workflows/schedule/periods.ts';
-import { jobSchedule } from '../workflows/schedule/schedule.ts';
-import { slotStart, type Slot } from '../workflows/schedule/slots.ts';
-import type { StoreEntry } from '../workflows/sources/store-entry.ts';
+import {
+  amendRecord,
+  dueState,
+  entryNoter,
+  isOwed,
+  isSamePeriod,
+  isUnfinished,
+  jobPeriodOf,
+  MAX_PERIODS_PER_ROUND,
+  nextRun,
+  owedPeriods,
+  questionFor,
+  readHistory,
+  readRecord,
+  runIn,
+  termsOf,
+  type RunPeriod,
+} from '../ledger/store/index.ts';
+import { Table } from '../ledger/table/index.ts';
+import {
+  carriedVersionOf,
+  runStores,
+  StrayErrors,
+  toPackItems,
+  type ExecutionRound,
+  type PackItem,
+  type RunServices,
+} from '../tasks/for-testing.ts';
+import { placingOf, WorkflowError, type Job, type Settings } from '../workflows/job/index.ts';
+import {
+  jobSchedule,
+  periodAt,
+  slotStart,
+  systemClock,
+  type Clock,
+  type Slot,
+} from '../workflows/schedule/index.ts';
+import type { StoreEntry } from '../workflows/sources/index.ts';
 import { CUT_OFF, losingRecords } from './lost-record.ts';
 import { memoryFiles } from './memory-files.ts';
 import { memoryDynamoDb } from './memory-table.ts';

@@ -1,6 +1,12 @@
-import type { Round } from '../ledger/store/round.ts';
-import { errorOf, usageIn, type ErrorInfo, type Run, type Window } from '../ledger/store/run.ts';
-import type { JobPeriod, RunProgress } from '../workflows/job/job.ts';
+import {
+  errorOf,
+  usageIn,
+  type ErrorInfo,
+  type Round,
+  type Run,
+  type Window,
+} from '../ledger/store/index.ts';
+import type { JobPeriod, RunProgress } from '../workflows/job/index.ts';
 
 /** What the ledger says after a run. */
 export interface TestRun {

@@ -1,10 +1,8 @@
 import { inspect } from 'node:util';
 import type { LogLevel } from '@aws-lambda-powertools/logger/types';
-import { readJobTiming } from '../workflows/schedule/job-timing.ts';
-import type { SCHEDULE_FIELDS } from '../workflows/schedule/schedule-fields.ts';
-import { defaultSettings, type Settings } from '../workflows/job/settings.ts';
-import { DAY, HOUR } from '../workflows/schedule/slots.ts';
-import type { Store } from '../workflows/sources/store-entry.ts';
+import { DAY, HOUR, readJobTiming, type SCHEDULE_FIELDS } from '../workflows/schedule/index.ts';
+import { defaultSettings, type Settings } from '../workflows/job/index.ts';
+import type { Store } from '../workflows/sources/index.ts';
 
 /** The few of `StoreJob`'s props that change what a handler sees. */
 export interface TestJobOptions extends Pick<Store, (typeof SCHEDULE_FIELDS)[number]> {

@@ -1,9 +1,8 @@
-import { readRecord } from '../ledger/store/read-record.ts';
-import { pauseStore, resumeStore, resync } from '../tasks/operations/steer-store.ts';
-import type { RunServices } from '../tasks/run/task.ts';
-import type { Job } from '../workflows/job/job.ts';
-import { parseTime } from '../workflows/schedule/time.ts';
-import { readStoreId, type StoreId } from '../workflows/sources/store-id.ts';
+import { readRecord } from '../ledger/store/index.ts';
+import { pauseStore, resumeStore, resync, type RunServices } from '../tasks/for-testing.ts';
+import type { Job } from '../workflows/job/index.ts';
+import { parseTime } from '../workflows/schedule/index.ts';
+import { readStoreId, type StoreId } from '../workflows/sources/index.ts';
 
 /** The client's calls of the same names. Times are judged by the test's clock, which stands at its latest run. */
 export interface TestSteering {

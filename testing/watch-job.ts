@@ -1,6 +1,5 @@
-import { stepsOf } from '../tasks/run/returned-work.ts';
-import { storeProgress } from '../tasks/run/stored-values.ts';
-import type { Job, RunContext, RunProgress } from '../workflows/job/job.ts';
+import { stepsOf, storeProgress } from '../tasks/for-testing.ts';
+import type { Job, RunContext, RunProgress } from '../workflows/job/index.ts';
 
 /** A job, and what its handler has done so far. */
 export interface Watched {

@@ -1,5 +1,5 @@
 import { ConditionalCheckFailedException, DynamoDBClient } from '@aws-sdk/client-dynamodb';
-import type { CallDynamoDb, DynamoDb, Operations } from '../ledger/table/dynamodb.ts';
+import type { CallDynamoDb, DynamoDb, Operations } from '../ledger/table/index.ts';
 
 /** Adds to a stand-in for DynamoDB the SDK client that Powertools asks for. Its commands go no further than the stand-in. */
 export function withSdkClient(call: CallDynamoDb): DynamoDb {

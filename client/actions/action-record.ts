@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { inspect } from 'node:util';
-import { writeAction, type Deed, type Signature } from '../../ledger/job/actions.ts';
-import { safeText } from '../../workflows/secrets/redact.ts';
+import { writeAction, type Deed, type Signature } from '../../ledger/job/index.ts';
+import { safeText } from '../../workflows/secrets/index.ts';
 import type { DeployedJob, NamedJob } from '../aws/deployed-job.ts';
 import { askFront } from '../aws/front.ts';
 import { explain, OperationError, UsageError } from '../errors.ts';

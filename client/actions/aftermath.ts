@@ -1,8 +1,8 @@
 import pMap from 'p-map';
-import { roundKey } from '../../ledger/store/round.ts';
-import { followerExecutionName } from '../../tasks/review/notify.ts';
-import { executionArnOf, machineBeside } from '../../workflows/job/settings.ts';
-import { formatTime, SECOND } from '../../workflows/schedule/slots.ts';
+import { roundKey } from '../../ledger/store/index.ts';
+import { followerExecutionName } from '../../tasks/for-client.ts';
+import { executionArnOf, machineBeside } from '../../workflows/job/index.ts';
+import { formatTime, SECOND } from '../../workflows/schedule/index.ts';
 import { loadJob, type DeployedJob } from '../aws/deployed-job.ts';
 import { explain } from '../errors.ts';
 import { follow, type Outcome } from './follow.ts';

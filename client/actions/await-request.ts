@@ -1,14 +1,15 @@
-import { haltOf } from '../../ledger/job/canary.ts';
-import { readJobState } from '../../ledger/job/job-state.ts';
-import { requestedAt } from '../../ledger/kinds/requested.ts';
-import { runNeedingAction } from '../../ledger/store/failures.ts';
-import { readRecord } from '../../ledger/store/read-record.ts';
-import type { StoreRecord } from '../../ledger/store/record.ts';
-import type { ErrorInfo, Run } from '../../ledger/store/run.ts';
-import { isPaused } from '../../ledger/store/store-pause.ts';
-import type { Receipt } from '../../tasks/requests/accept-request.ts';
-import { notSelected } from '../../tasks/requests/turn.ts';
-import { SECOND } from '../../workflows/schedule/slots.ts';
+import { haltOf, readJobState } from '../../ledger/job/index.ts';
+import {
+  isPaused,
+  readRecord,
+  requestedAt,
+  runNeedingAction,
+  type ErrorInfo,
+  type Run,
+  type StoreRecord,
+} from '../../ledger/store/index.ts';
+import { notSelected, type Receipt } from '../../tasks/for-client.ts';
+import { SECOND } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { OperationError } from '../errors.ts';
 import { stateOf, type Following, type Outcome } from './follow.ts';

@@ -1,15 +1,14 @@
-import { readJobState } from '../../ledger/job/job-state.ts';
-import { checkRetention, forgottenBefore } from '../../ledger/job/retention.ts';
-import { readSlotRecord, readSlotRecords } from '../../ledger/slots/slot-records.ts';
-import { gridLength } from '../../workflows/schedule/schedule.ts';
+import { checkRetention, forgottenBefore, readJobState } from '../../ledger/job/index.ts';
+import { readSlotRecord, readSlotRecords } from '../../ledger/slots/index.ts';
 import {
   formatTime,
+  gridLength,
   shareOf,
   slotAt,
   slotsBetween,
   slotStart,
   type Slot,
-} from '../../workflows/schedule/slots.ts';
+} from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { startExecution } from '../aws/executions.ts';
 import { askSelect } from '../aws/survey.ts';

@@ -1,8 +1,7 @@
-import { ambiguousLabel } from '../../ledger/store/labels.ts';
-import type { EraseAnswer, EraseRefusal } from '../../tasks/operations/erase-store.ts';
-import { eraseFunctionName } from '../../workflows/job/requests.ts';
-import { backOff } from '../../workflows/schedule/clock.ts';
-import { DAY, formatTime, SECOND } from '../../workflows/schedule/slots.ts';
+import { ambiguousLabel } from '../../ledger/store/index.ts';
+import type { EraseAnswer, EraseRefusal } from '../../tasks/for-client.ts';
+import { eraseFunctionName } from '../../workflows/job/index.ts';
+import { backOff, DAY, formatTime, SECOND } from '../../workflows/schedule/index.ts';
 import type { DeployedJob, NamedJob } from '../aws/deployed-job.ts';
 import { invoke } from '../aws/invoke.ts';
 import { checkStoreId, OperationError, UsageError } from '../errors.ts';

@@ -1,11 +1,15 @@
 import { DescribeMapRunCommand } from '@aws-sdk/client-sfn';
-import { readSlotRecord, type RoundRef, type Tally } from '../../ledger/slots/slot-records.ts';
-import { needsNothingMore } from '../../ledger/store/next-run.ts';
-import type { ErrorInfo } from '../../ledger/store/run.ts';
-import { packSizes } from '../../tasks/select/packing.ts';
-import { countIn, tallyOf, type RoundState } from '../../tasks/shared/round-state.ts';
-import { listFailures, type FailedStore } from '../../tasks/shared/report.ts';
-import { MINUTE, SECOND } from '../../workflows/schedule/slots.ts';
+import { readSlotRecord, type RoundRef, type Tally } from '../../ledger/slots/index.ts';
+import { needsNothingMore, type ErrorInfo } from '../../ledger/store/index.ts';
+import {
+  countIn,
+  listFailures,
+  packSizes,
+  tallyOf,
+  type FailedStore,
+  type RoundState,
+} from '../../tasks/for-client.ts';
+import { MINUTE, SECOND } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { Trace } from '../aws/execution-trace.ts';
 import { describeExecution, executionUrl, type Execution } from '../aws/executions.ts';

@@ -1,8 +1,13 @@
 import { inspect } from 'node:util';
-import { haltOf, proveVersion } from '../../ledger/job/canary.ts';
-import { pauseJob, readJobState, resumeJob, type Halt } from '../../ledger/job/job-state.ts';
-import { dateText, readDate } from '../../workflows/schedule/local-time.ts';
-import { DAY, formatTime, timeOf } from '../../workflows/schedule/slots.ts';
+import {
+  haltOf,
+  pauseJob,
+  proveVersion,
+  readJobState,
+  resumeJob,
+  type Halt,
+} from '../../ledger/job/index.ts';
+import { dateText, DAY, formatTime, readDate, timeOf } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { invoke } from '../aws/invoke.ts';
 import { OperationError, UsageError } from '../errors.ts';

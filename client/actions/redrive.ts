@@ -1,11 +1,13 @@
 import { RedriveExecutionCommand } from '@aws-sdk/client-sfn';
-import { isSummarized, slotId, type RoundRef, type SlotRecord } from '../../ledger/slots/slot-records.ts';
-import { endedState } from '../../ledger/slots/slot-standing.ts';
-import type { Failure } from '../../ledger/store/failures.ts';
-import { ownPeriod } from '../../ledger/store/next-run.ts';
-import { isSamePeriod } from '../../ledger/store/run.ts';
-import { slotAt, slotLength, slotStart, type Slot } from '../../workflows/schedule/slots.ts';
-import type { TimeRange } from '../../workflows/schedule/time.ts';
+import {
+  endedState,
+  isSummarized,
+  slotId,
+  type RoundRef,
+  type SlotRecord,
+} from '../../ledger/slots/index.ts';
+import { isSamePeriod, ownPeriod, type Failure } from '../../ledger/store/index.ts';
+import { slotAt, slotLength, slotStart, type Slot, type TimeRange } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { describeExecution, startExecution, type Execution } from '../aws/executions.ts';
 import { groupBy } from '../collect.ts';

@@ -1,6 +1,5 @@
-import { readRecord } from '../../ledger/store/read-record.ts';
-import type { ErrorInfo } from '../../ledger/store/run.ts';
-import { debounceOf } from '../../tasks/requests/submit-request.ts';
+import { readRecord, type ErrorInfo } from '../../ledger/store/index.ts';
+import { debounceOf } from '../../tasks/for-client.ts';
 import type { DeployedJob, NamedJob } from '../aws/deployed-job.ts';
 import { askFront } from '../aws/front.ts';
 import { FunctionFailed, invoke } from '../aws/invoke.ts';

@@ -1,14 +1,17 @@
 import pMap from 'p-map';
-import { readJobState } from '../../ledger/job/job-state.ts';
-import { forgottenBefore } from '../../ledger/job/retention.ts';
-import { isOwed } from '../../ledger/kinds/owed.ts';
-import { isOnDemand, requestedAt } from '../../ledger/kinds/requested.ts';
-import { readHistory } from '../../ledger/store/history.ts';
-import type { StoreRecord } from '../../ledger/store/record.ts';
-import { isFinished, isUnfinished, type Run } from '../../ledger/store/run.ts';
-import type { RosterStore } from '../../tasks/shared/store-lists.ts';
-import { visitOfPeriod, type Placing } from '../../workflows/schedule/placement.ts';
-import { slotAt, slotStart, type Slot } from '../../workflows/schedule/slots.ts';
+import { forgottenBefore, readJobState } from '../../ledger/job/index.ts';
+import {
+  isFinished,
+  isOnDemand,
+  isOwed,
+  isUnfinished,
+  readHistory,
+  requestedAt,
+  type Run,
+  type StoreRecord,
+} from '../../ledger/store/index.ts';
+import type { RosterStore } from '../../tasks/for-client.ts';
+import { slotAt, slotStart, visitOfPeriod, type Placing, type Slot } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { startExecution } from '../aws/executions.ts';
 import { surveyFleet } from '../aws/survey.ts';

@@ -1,4 +1,4 @@
-import type { Slot } from '../../workflows/schedule/slots.ts';
+import type { Slot } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { startExecution } from '../aws/executions.ts';
 import { readTrouble } from '../health/trouble.ts';

@@ -1,4 +1,4 @@
-import { DAY, formatTime } from '../../workflows/schedule/slots.ts';
+import { DAY, formatTime } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { startExecution } from '../aws/executions.ts';
 import { checkStoreId, throwIfRefusal, UsageError } from '../errors.ts';

@@ -1,6 +1,5 @@
-import type { SkipAnswer } from '../../tasks/operations/skip-period.ts';
-import { resolveStoreId } from '../../tasks/status/store-status.ts';
-import { formatTime } from '../../workflows/schedule/slots.ts';
+import { resolveStoreId, type SkipAnswer } from '../../tasks/for-client.ts';
+import { formatTime } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { invoke } from '../aws/invoke.ts';
 import { checkStoreId, OperationError, UsageError } from '../errors.ts';

@@ -1,7 +1,7 @@
 import pMap from 'p-map';
-import type { Deed } from '../../ledger/job/actions.ts';
-import { MAX_LISTED_STORES } from '../../tasks/open/execution-input.ts';
-import { shareOf, type Slot } from '../../workflows/schedule/slots.ts';
+import type { Deed } from '../../ledger/job/index.ts';
+import { MAX_LISTED_STORES } from '../../tasks/for-client.ts';
+import { shareOf, type Slot } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { recordStart } from './action-record.ts';
 import type { Following, Outcome } from './follow.ts';

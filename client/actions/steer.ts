@@ -1,7 +1,6 @@
-import { resyncJob } from '../../ledger/job/job-state.ts';
-import { checkResync, sinceDetail, type Steered } from '../../tasks/operations/steer-store.ts';
-import type { Receipt } from '../../tasks/requests/accept-request.ts';
-import { timeOf } from '../../workflows/schedule/slots.ts';
+import { resyncJob } from '../../ledger/job/index.ts';
+import { checkResync, sinceDetail, type Receipt, type Steered } from '../../tasks/for-client.ts';
+import { timeOf } from '../../workflows/schedule/index.ts';
 import type { DeployedJob, NamedJob } from '../aws/deployed-job.ts';
 import { askFront } from '../aws/front.ts';
 import { checkStoreId } from '../errors.ts';

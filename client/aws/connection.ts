@@ -2,12 +2,9 @@ import { readFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { LambdaClient } from '@aws-sdk/client-lambda';
 import { SFNClient } from '@aws-sdk/client-sfn';
-import { sdkDynamoDb, type DynamoDb } from '../../ledger/table/dynamodb.ts';
-import { clientConfig, type LocalTarget } from '../../tasks/shared/client-config.ts';
-import type { Files } from '../../tasks/shared/files.ts';
-import { s3Files } from '../../tasks/shared/s3-files.ts';
-import { systemClock, type Clock } from '../../workflows/schedule/clock.ts';
-import { MINUTE, SECOND } from '../../workflows/schedule/slots.ts';
+import { sdkDynamoDb, type DynamoDb } from '../../ledger/table/index.ts';
+import { clientConfig, s3Files, type Files, type LocalTarget } from '../../tasks/for-client.ts';
+import { MINUTE, SECOND, systemClock, type Clock } from '../../workflows/schedule/index.ts';
 import { OperationError } from '../errors.ts';
 import { quotaPacer } from './quotas.ts';
 

@@ -4,10 +4,9 @@ import {
   DescribeStateMachineCommand,
   paginateListStateMachines,
 } from '@aws-sdk/client-sfn';
-import { Table } from '../../ledger/table/table.ts';
-import { readDeployment, type Deployment } from '../../tasks/shared/environment.ts';
-import type { StatusServices } from '../../tasks/status/executions.ts';
-import { JOB_NAME, stateMachineName } from '../../workflows/job/settings.ts';
+import { Table } from '../../ledger/table/index.ts';
+import { readDeployment, type Deployment, type StatusServices } from '../../tasks/for-client.ts';
+import { JOB_NAME, stateMachineName } from '../../workflows/job/index.ts';
 import type { Intent } from '../actions/action-record.ts';
 import { UsageError } from '../errors.ts';
 import type { Connection } from './connection.ts';

@@ -1,5 +1,5 @@
 import { paginateGetExecutionHistory, type HistoryEvent, type SFNClient } from '@aws-sdk/client-sfn';
-import type { RoundState } from '../../tasks/shared/round-state.ts';
+import type { RoundState } from '../../tasks/for-client.ts';
 
 /** How the latest visit to a state went. `caught` failed, and a Catch took over. */
 export interface Visited {

@@ -5,14 +5,17 @@ import {
   type ExecutionListItem,
   type ExecutionStatus,
 } from '@aws-sdk/client-sfn';
-import { isOnDemand } from '../../ledger/kinds/requested.ts';
-import type { RoundRef } from '../../ledger/slots/slot-records.ts';
-import { isUnfinished, type ErrorInfo, type Run } from '../../ledger/store/run.ts';
-import { readExecutionInput, type ExecutionInput, type Request } from '../../tasks/open/execution-input.ts';
-import { sfnExecutions } from '../../tasks/shared/executions.ts';
-import { executionError } from '../../tasks/status/executions.ts';
-import { childArn, executionArnOf } from '../../workflows/job/settings.ts';
-import { formatTime } from '../../workflows/schedule/slots.ts';
+import { isOnDemand, isUnfinished, type ErrorInfo, type Run } from '../../ledger/store/index.ts';
+import type { RoundRef } from '../../ledger/slots/index.ts';
+import {
+  executionError,
+  readExecutionInput,
+  sfnExecutions,
+  type ExecutionInput,
+  type Request,
+} from '../../tasks/for-client.ts';
+import { childArn, executionArnOf } from '../../workflows/job/index.ts';
+import { formatTime } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from './deployed-job.ts';
 
 /** An execution as Step Functions lists it. Times are epoch milliseconds. */

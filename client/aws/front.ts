@@ -1,6 +1,6 @@
 import { InvokeCommand } from '@aws-sdk/client-lambda';
-import type { FrontAction, FrontAnswer, FrontInput } from '../../tasks/dispatch/front.ts';
-import { frontFunctionName } from '../../workflows/job/requests.ts';
+import type { FrontAction, FrontAnswer, FrontInput } from '../../tasks/for-client.ts';
+import { frontFunctionName } from '../../workflows/job/index.ts';
 import { throwIfRefusal, UsageError } from '../errors.ts';
 import type { NamedJob } from './deployed-job.ts';
 import { answerIn, FunctionFailed } from './invoke.ts';

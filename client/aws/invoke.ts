@@ -1,8 +1,6 @@
 import { InvokeCommand, type InvokeCommandOutput } from '@aws-sdk/client-lambda';
-import type { SelectEvent } from '../../tasks/dispatch/select.ts';
-import { describeFunctionError } from '../../tasks/shared/child-failures.ts';
-import { backOff } from '../../workflows/schedule/clock.ts';
-import { SECOND } from '../../workflows/schedule/slots.ts';
+import { describeFunctionError, type SelectEvent } from '../../tasks/for-client.ts';
+import { backOff, SECOND } from '../../workflows/schedule/index.ts';
 import { OperationError, type ErrorInfo } from '../errors.ts';
 import type { NamedJob } from './deployed-job.ts';
 

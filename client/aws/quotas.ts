@@ -1,4 +1,4 @@
-import type { Clock } from '../../workflows/schedule/clock.ts';
+import type { Clock } from '../../workflows/schedule/index.ts';
 
 /** Step Functions' burst and refill per second, in the Regions where they are lowest. */
 const QUOTAS: Readonly<Record<string, readonly [burst: number, perSecond: number]>> = {

@@ -1,6 +1,5 @@
-import type { Survey } from '../../tasks/operations/survey.ts';
-import { readStores, type RosterStore } from '../../tasks/shared/store-lists.ts';
-import type { Share } from '../../workflows/schedule/buckets.ts';
+import { readStores, type RosterStore, type Survey } from '../../tasks/for-client.ts';
+import type { Share } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from './deployed-job.ts';
 import { invoke } from './invoke.ts';
 

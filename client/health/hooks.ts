@@ -1,8 +1,8 @@
 import pMap from 'p-map';
-import { hookCalls, type HookName } from '../../ledger/job/hook-calls.ts';
-import type { ErrorInfo } from '../../ledger/store/run.ts';
-import { howEnded } from '../../tasks/status/executions.ts';
-import { formatTime } from '../../workflows/schedule/slots.ts';
+import { hookCalls, type HookName } from '../../ledger/job/index.ts';
+import type { ErrorInfo } from '../../ledger/store/index.ts';
+import { howEnded } from '../../tasks/for-client.ts';
+import { formatTime } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { executionUrl } from '../aws/executions.ts';
 

@@ -1,16 +1,21 @@
-import { upgradePeriod } from '../../ledger/older-formats/format-2.ts';
-import { isSummarized, type SlotRecord } from '../../ledger/slots/slot-records.ts';
-import { roundsOf } from '../../ledger/slots/slot-standing.ts';
-import { failuresIn, hasRecovered, type Failure } from '../../ledger/store/failures.ts';
-import { lookUpRecords } from '../../ledger/store/look-up.ts';
-import { runIn, type StoreRecord } from '../../ledger/store/record.ts';
-import { recordedStatus } from '../../ledger/store/run-state.ts';
-import { isSamePeriod, periodKey } from '../../ledger/store/run.ts';
-import { isDone, standingInSlot } from '../../ledger/store/standing.ts';
-import { CUT_OFF } from '../../ledger/store/transitions.ts';
-import type { FailedStore } from '../../tasks/shared/report.ts';
-import { gridPeriod } from '../../workflows/schedule/periods.ts';
-import { slotStart } from '../../workflows/schedule/slots.ts';
+import {
+  CUT_OFF,
+  failuresIn,
+  hasRecovered,
+  isDone,
+  isSamePeriod,
+  lookUpRecords,
+  periodKey,
+  recordedStatus,
+  runIn,
+  standingInSlot,
+  upgradePeriod,
+  type Failure,
+  type StoreRecord,
+} from '../../ledger/store/index.ts';
+import { isSummarized, roundsOf, type SlotRecord } from '../../ledger/slots/index.ts';
+import type { FailedStore } from '../../tasks/for-client.ts';
+import { gridPeriod, slotStart } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { executionOf } from '../aws/executions.ts';
 import { toArray } from '../collect.ts';

@@ -1,12 +1,13 @@
-import type { SlotRecord } from '../../ledger/slots/slot-records.ts';
-import { lookUpRecords } from '../../ledger/store/look-up.ts';
-import { questionFor } from '../../ledger/store/next-run.ts';
-import type { StoreRecord } from '../../ledger/store/record.ts';
-import type { Round } from '../../ledger/store/round.ts';
-import { standingInSlot, type StoreInSlot } from '../../ledger/store/standing.ts';
-import { readLines } from '../../tasks/shared/files.ts';
-import type { FailedStore } from '../../tasks/shared/report.ts';
-import { readStores, type RosterStore } from '../../tasks/shared/store-lists.ts';
+import type { SlotRecord } from '../../ledger/slots/index.ts';
+import {
+  lookUpRecords,
+  questionFor,
+  standingInSlot,
+  type Round,
+  type StoreInSlot,
+  type StoreRecord,
+} from '../../ledger/store/index.ts';
+import { readLines, readStores, type FailedStore, type RosterStore } from '../../tasks/for-client.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 
 /** The stores that were selected. There are none before Select bucket has run. */

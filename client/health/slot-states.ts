@@ -1,13 +1,23 @@
 import pMap from 'p-map';
-import { haltOf, trialOf } from '../../ledger/job/canary.ts';
-import { readJobState, type Halt, type JobState } from '../../ledger/job/job-state.ts';
-import { forgottenBefore } from '../../ledger/job/retention.ts';
-import { readCompletePeriods } from '../../ledger/slots/complete-periods.ts';
-import { isSummarized, readSlotRecords, type SlotRecord } from '../../ledger/slots/slot-records.ts';
-import { endedState, slotStanding } from '../../ledger/slots/slot-standing.ts';
-import { missedIn, readSlotState, type StartedSlot } from '../../tasks/status/slots.ts';
-import { executionName } from '../../workflows/job/settings.ts';
-import { periodOf, slotAt, slotsBetween, slotStart, type Slot } from '../../workflows/schedule/slots.ts';
+import {
+  forgottenBefore,
+  haltOf,
+  readJobState,
+  trialOf,
+  type Halt,
+  type JobState,
+} from '../../ledger/job/index.ts';
+import {
+  endedState,
+  isSummarized,
+  readCompletePeriods,
+  readSlotRecords,
+  slotStanding,
+  type SlotRecord,
+} from '../../ledger/slots/index.ts';
+import { missedIn, readSlotState, type StartedSlot } from '../../tasks/for-client.ts';
+import { executionName } from '../../workflows/job/index.ts';
+import { periodOf, slotAt, slotsBetween, slotStart, type Slot } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { listExecutions } from '../aws/executions.ts';
 

@@ -1,18 +1,24 @@
 import pMap from 'p-map';
-import type { Halt, JobState } from '../../ledger/job/job-state.ts';
-import { readTooManyNeedingAction } from '../../ledger/slots/action-share.ts';
-import { slotId } from '../../ledger/slots/slot-records.ts';
-import { storesNeedingAttention, storesOnHold } from '../../ledger/store/attention.ts';
-import { whyOnHold, type Failure, type StoreOnHold } from '../../ledger/store/failures.ts';
-import { withParkedRuns } from '../../ledger/store/history.ts';
-import { lookUpRecords } from '../../ledger/store/look-up.ts';
-import { LONGEST_REQUEST_WAIT, readPendingRequests } from '../../ledger/store/pending-requests.ts';
-import { allRuns } from '../../ledger/store/record.ts';
-import type { RequestedRecord } from '../../ledger/store/request-changes.ts';
-import { awaitsLeader, isUnfinished } from '../../ledger/store/run.ts';
-import { overdueRequest } from '../../ledger/store/standing.ts';
-import { notReachedByName } from '../../tasks/status/reach.ts';
-import { DAY, slotStart } from '../../workflows/schedule/slots.ts';
+import type { Halt, JobState } from '../../ledger/job/index.ts';
+import { readTooManyNeedingAction, slotId } from '../../ledger/slots/index.ts';
+import {
+  allRuns,
+  awaitsLeader,
+  isUnfinished,
+  LONGEST_REQUEST_WAIT,
+  lookUpRecords,
+  overdueRequest,
+  readPendingRequests,
+  storesNeedingAttention,
+  storesOnHold,
+  whyOnHold,
+  withParkedRuns,
+  type Failure,
+  type RequestedRecord,
+  type StoreOnHold,
+} from '../../ledger/store/index.ts';
+import { notReachedByName } from '../../tasks/for-client.ts';
+import { DAY, slotStart } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { groupBy } from '../collect.ts';
 import {

@@ -1,7 +1,7 @@
 import pMap from 'p-map';
-import type { ErrorInfo } from '../../ledger/store/run.ts';
-import { slotId, readSlotRecords } from '../../ledger/slots/slot-records.ts';
-import { slotAt, slotStart, type Slot, periodOf } from '../../workflows/schedule/slots.ts';
+import type { ErrorInfo } from '../../ledger/store/index.ts';
+import { readSlotRecords, slotId } from '../../ledger/slots/index.ts';
+import { periodOf, slotAt, slotStart, type Slot } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { describeExecution, listExecutions } from '../aws/executions.ts';
 import type { KnownSlot, Span } from './slot-states.ts';

@@ -1,5 +1,5 @@
-import { readJobActions, readStoreActions, type ActionRow, type Deed } from '../../ledger/job/actions.ts';
-import { formatTime } from '../../workflows/schedule/slots.ts';
+import { readJobActions, readStoreActions, type ActionRow, type Deed } from '../../ledger/job/index.ts';
+import { formatTime } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 
 /** Something that a person or an app did to a job or a store. An erasure has no `storeId`, and its `detail` is a hash of the ID. */

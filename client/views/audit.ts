@@ -1,19 +1,28 @@
-import { owedPeriods } from '../../ledger/kinds/owed.ts';
-import { slotId } from '../../ledger/slots/slot-records.ts';
-import { roundsOf, startGrace } from '../../ledger/slots/slot-standing.ts';
-import type { Failure } from '../../ledger/store/failures.ts';
-import { lookUpRecords } from '../../ledger/store/look-up.ts';
-import { questionFor } from '../../ledger/store/next-run.ts';
-import type { StoreRecord } from '../../ledger/store/record.ts';
-import type { Round } from '../../ledger/store/round.ts';
-import type { ErrorInfo } from '../../ledger/store/run.ts';
-import { standingInSlot, type SlotStanding, type StoreInSlot } from '../../ledger/store/standing.ts';
-import { entryNoter } from '../../ledger/store/note-entry.ts';
-import type { RosterStore } from '../../tasks/shared/store-lists.ts';
-import { periodAt } from '../../workflows/schedule/periods.ts';
-import { latestVisit, type Placing, type Visit } from '../../workflows/schedule/placement.ts';
-import { formatTime, slotStart, type Slot } from '../../workflows/schedule/slots.ts';
-import type { RejectedId } from '../../workflows/sources/store-id.ts';
+import {
+  entryNoter,
+  lookUpRecords,
+  owedPeriods,
+  questionFor,
+  standingInSlot,
+  type ErrorInfo,
+  type Failure,
+  type Round,
+  type SlotStanding,
+  type StoreInSlot,
+  type StoreRecord,
+} from '../../ledger/store/index.ts';
+import { roundsOf, slotId, startGrace } from '../../ledger/slots/index.ts';
+import type { RosterStore } from '../../tasks/for-client.ts';
+import {
+  formatTime,
+  latestVisit,
+  periodAt,
+  slotStart,
+  type Placing,
+  type Slot,
+  type Visit,
+} from '../../workflows/schedule/index.ts';
+import type { RejectedId } from '../../workflows/sources/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { surveyFleet, type FleetShare } from '../aws/survey.ts';
 import { sum } from '../collect.ts';

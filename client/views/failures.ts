@@ -1,9 +1,7 @@
 import pMap from 'p-map';
-import { slotId } from '../../ledger/slots/slot-records.ts';
-import type { Failure, StoreOnHold } from '../../ledger/store/failures.ts';
-import type { ErrorInfo } from '../../ledger/store/run.ts';
-import { CUT_OFF } from '../../ledger/store/transitions.ts';
-import { formatTime, periodOf } from '../../workflows/schedule/slots.ts';
+import { slotId } from '../../ledger/slots/index.ts';
+import { CUT_OFF, type ErrorInfo, type Failure, type StoreOnHold } from '../../ledger/store/index.ts';
+import { formatTime, periodOf } from '../../workflows/schedule/index.ts';
 import { noticeOfHalt, type HaltNotice } from '../actions/pause.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { describeExecution, executionUrl } from '../aws/executions.ts';

@@ -1,18 +1,16 @@
-import { lastWorkedOn } from '../../ledger/store/carry-over.ts';
-import { readRecord } from '../../ledger/store/read-record.ts';
-import { isUnfinished } from '../../ledger/store/run.ts';
+import { isUnfinished, lastWorkedOn, readRecord } from '../../ledger/store/index.ts';
 import {
   readStoreStatus,
   resolveStoreId,
   type StoreFacts,
   type StoreStatusRead,
-} from '../../tasks/status/store-status.ts';
+} from '../../tasks/for-client.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { checkStoreId } from '../errors.ts';
 import { storeActions, type ActionReport } from './actions.ts';
 import { reportAdjustment, reportRun, type RunReport } from './run-report.ts';
 
-export type { StoreState } from '../../ledger/store/standing.ts';
+export type { StoreState } from '../../ledger/store/index.ts';
 
 /** What the ledger knows of one store. Times are ISO 8601. */
 export interface StoreHistory extends StoreFacts {

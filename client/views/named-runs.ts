@@ -1,14 +1,10 @@
 import pMap from 'p-map';
 import { ListExecutionsCommand } from '@aws-sdk/client-sfn';
 import { LRUCache } from 'lru-cache';
-import { isOnDemand } from '../../ledger/kinds/requested.ts';
-import { addTime, copyTimes } from '../../ledger/slots/run-times.ts';
-import type { Summary } from '../../ledger/slots/slot-records.ts';
-import { readHistory } from '../../ledger/store/history.ts';
-import { storesNamed } from '../../ledger/store/labels.ts';
-import type { Run } from '../../ledger/store/run.ts';
-import { executionName } from '../../workflows/job/settings.ts';
-import { slotAt, type Slot } from '../../workflows/schedule/slots.ts';
+import { isOnDemand, readHistory, storesNamed, type Run } from '../../ledger/store/index.ts';
+import { addTime, copyTimes, type Summary } from '../../ledger/slots/index.ts';
+import { executionName } from '../../workflows/job/index.ts';
+import { slotAt, type Slot } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { describeExecution } from '../aws/executions.ts';
 

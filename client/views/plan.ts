@@ -1,25 +1,23 @@
 import { inspect } from 'node:util';
 import { GetFunctionConcurrencyCommand } from '@aws-sdk/client-lambda';
-import type { Placement } from '../../workflows/schedule/buckets.ts';
-import { nextVisit } from '../../workflows/schedule/placement.ts';
-import {
-  describeSchedule,
-  jobSchedule,
-  longestPeriod,
-  WEEK,
-  type Schedule,
-} from '../../workflows/schedule/schedule.ts';
-import { SELECT_CONCURRENCY, type Settings } from '../../workflows/job/settings.ts';
 import {
   DAY,
+  describeSchedule,
   formatTime,
+  jobSchedule,
+  longestPeriod,
+  nextVisit,
   periodOf,
   SECOND,
   slotAt,
   slotLength,
   slotStart,
-} from '../../workflows/schedule/slots.ts';
-import type { RejectedId } from '../../workflows/sources/store-id.ts';
+  WEEK,
+  type Placement,
+  type Schedule,
+} from '../../workflows/schedule/index.ts';
+import { SELECT_CONCURRENCY, type Settings } from '../../workflows/job/index.ts';
+import type { RejectedId } from '../../workflows/sources/index.ts';
 import { dollarsFor, PRICES } from './cost/bill.ts';
 import { concurrencyFor, IDLE_QUEUE, requestUsage } from './cost/requests.ts';
 import { MONTH, monthlyUsage, slotSeconds, type JobKind, type MonthlyUsage } from './cost/estimate.ts';

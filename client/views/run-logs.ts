@@ -1,9 +1,6 @@
-import { CloudWatchLogsClient, FilterLogEventsCommand } from '@aws-sdk/client-cloudwatch-logs';
-import { isOnDemand } from '../../ledger/kinds/requested.ts';
-import { readHistory } from '../../ledger/store/history.ts';
-import { isUnfinished } from '../../ledger/store/run.ts';
-import { MINUTE, SECOND } from '../../workflows/schedule/slots.ts';
-import { redact } from '../../workflows/secrets/redact.ts';
+import { isOnDemand, isUnfinished, readHistory } from '../../ledger/store/index.ts';
+import { MINUTE, SECOND } from '../../workflows/schedule/index.ts';
+import { redact } from '../../workflows/secrets/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 
 /** A line that `logger` wrote about a store. */
@@ -117,6 +114,8 @@ async function filterLog(
   period: string,
   [after, until]: Span,
 ): Promise<Omit<RunLog, 'earlier'>> {
+  // Only the console reads logs, so the command does not wait for this client to load.
+  const { CloudWatchLogsClient, FilterLogEventsCommand } = await import('@aws-sdk/client-cloudwatch-logs');
   const client = new CloudWatchLogsClient(connection.configure(15 * SECOND));
   const request = {
     logGroupName: logGroup,

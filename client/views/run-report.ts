@@ -1,17 +1,19 @@
-import { whyFailed } from '../../ledger/store/failures.ts';
-import { runIn, type Adjustment, type StoreRecord } from '../../ledger/store/record.ts';
-import { runState, type RunState } from '../../ledger/store/run-state.ts';
 import {
   errorOf,
   isUnfinished,
   latestUsage,
+  runIn,
+  runState,
+  whyFailed,
+  type Adjustment,
   type ErrorInfo,
   type Interruption,
   type RunPeriod,
-} from '../../ledger/store/run.ts';
-import type { RunProgress } from '../../workflows/job/job.ts';
-import { spanId } from '../../workflows/schedule/periods.ts';
-import { timeOf } from '../../workflows/schedule/slots.ts';
+  type RunState,
+  type StoreRecord,
+} from '../../ledger/store/index.ts';
+import type { RunProgress } from '../../workflows/job/index.ts';
+import { spanId, timeOf } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { executionOf, executionUrl } from '../aws/executions.ts';
 

@@ -1,13 +1,15 @@
 import pMap from 'p-map';
 import { LRUCache } from 'lru-cache';
-import { readSlotRecords } from '../../ledger/slots/slot-records.ts';
-import { storesNeedingAttention } from '../../ledger/store/attention.ts';
-import { storesLabelled } from '../../ledger/store/labels.ts';
-import { lookUpRecords } from '../../ledger/store/look-up.ts';
-import { readRecord } from '../../ledger/store/read-record.ts';
-import { isKnown } from '../../ledger/store/record.ts';
-import { DAY, slotLength, slotStart } from '../../workflows/schedule/slots.ts';
-import { spellingsOf } from '../../workflows/sources/store-id.ts';
+import { readSlotRecords } from '../../ledger/slots/index.ts';
+import {
+  isKnown,
+  lookUpRecords,
+  readRecord,
+  storesLabelled,
+  storesNeedingAttention,
+} from '../../ledger/store/index.ts';
+import { DAY, slotLength, slotStart } from '../../workflows/schedule/index.ts';
+import { spellingsOf } from '../../workflows/sources/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { toArray } from '../collect.ts';
 import { checkStoreId } from '../errors.ts';

@@ -5,7 +5,7 @@ import {
   type DescribeMapRunOutput,
 } from '@aws-sdk/client-sfn';
 import { LRUCache } from 'lru-cache';
-import { periodOf, shareOf, type Slot } from '../../workflows/schedule/slots.ts';
+import { periodOf, shareOf, type Slot } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { Trace, type Pass, type Path } from '../aws/execution-trace.ts';
 import { describeExecution, executionUrl, type Execution } from '../aws/executions.ts';

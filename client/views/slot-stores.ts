@@ -1,8 +1,7 @@
-import { isSummarized, type SlotRecord } from '../../ledger/slots/slot-records.ts';
-import { roundsOf } from '../../ledger/slots/slot-standing.ts';
-import type { SlotStanding } from '../../ledger/store/standing.ts';
-import type { RosterStore } from '../../tasks/shared/store-lists.ts';
-import { SECOND } from '../../workflows/schedule/slots.ts';
+import { isSummarized, roundsOf, type SlotRecord } from '../../ledger/slots/index.ts';
+import type { SlotStanding } from '../../ledger/store/index.ts';
+import type { RosterStore } from '../../tasks/for-client.ts';
+import { SECOND } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { readReport, readRoster, readStandings } from '../health/slot-roster.ts';
 import { OUTCOMES, type StoreOutcome } from './outcomes.ts';

@@ -1,8 +1,9 @@
-import { isSummarized } from '../../ledger/slots/slot-records.ts';
-import type { ErrorInfo } from '../../ledger/store/run.ts';
-import { describeSchedule, jobSchedule } from '../../workflows/schedule/schedule.ts';
+import { isSummarized } from '../../ledger/slots/index.ts';
+import type { ErrorInfo } from '../../ledger/store/index.ts';
 import {
+  describeSchedule,
   formatTime,
+  jobSchedule,
   periodOf,
   shareOf,
   slotsBetween,
@@ -10,7 +11,7 @@ import {
   timeOf,
   type Cadence,
   type Slot,
-} from '../../workflows/schedule/slots.ts';
+} from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { groupBy } from '../collect.ts';
 import { readHooks } from '../health/hooks.ts';

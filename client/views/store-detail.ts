@@ -1,9 +1,8 @@
 import pMap from 'p-map';
-import { readSlotRecords } from '../../ledger/slots/slot-records.ts';
-import { latestExpiry } from '../../ledger/store/run-state.ts';
-import { readStoreStatus, type StoreStatusRead } from '../../tasks/status/store-status.ts';
-import { visitOfPeriod } from '../../workflows/schedule/placement.ts';
-import { slotAt, slotStart } from '../../workflows/schedule/slots.ts';
+import { readSlotRecords } from '../../ledger/slots/index.ts';
+import { latestExpiry } from '../../ledger/store/index.ts';
+import { readStoreStatus, type StoreStatusRead } from '../../tasks/for-client.ts';
+import { slotAt, slotStart, visitOfPeriod } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { checkStoreId } from '../errors.ts';
 import { historyFrom, type StoreHistory } from './history.ts';

@@ -1,5 +1,5 @@
-import { percentile, SLOWEST_KEPT, versionsOf, type VersionTally } from '../../ledger/slots/run-times.ts';
-import { lookUpRecords } from '../../ledger/store/look-up.ts';
+import { percentile, SLOWEST_KEPT, versionsOf, type VersionTally } from '../../ledger/slots/index.ts';
+import { lookUpRecords } from '../../ledger/store/index.ts';
 import {
   formatTime,
   periodOf,
@@ -7,7 +7,7 @@ import {
   slotAt,
   slotLength,
   slotStart,
-} from '../../workflows/schedule/slots.ts';
+} from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { groupBy, sum, toArray } from '../collect.ts';
 import { endedEarly, periodStartAt, type KnownSlot } from '../health/slot-states.ts';

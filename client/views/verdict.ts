@@ -1,9 +1,7 @@
-import { failedStores, limitsOf } from '../../ledger/job/trial.ts';
-import { isRequestOverdue } from '../../ledger/kinds/requested.ts';
-import { REQUEST_OVERDUE } from '../../ledger/store/standing.ts';
-import type { ErrorInfo } from '../../ledger/store/run.ts';
-import { FALLING_BEHIND } from '../../workflows/job/settings.ts';
-import { formatTime, slotLength, slotStart } from '../../workflows/schedule/slots.ts';
+import { failedStores, limitsOf } from '../../ledger/job/index.ts';
+import { isRequestOverdue, REQUEST_OVERDUE, type ErrorInfo } from '../../ledger/store/index.ts';
+import { FALLING_BEHIND } from '../../workflows/job/index.ts';
+import { formatTime, slotLength, slotStart } from '../../workflows/schedule/index.ts';
 import { noticeOfHalt, type HaltNotice } from '../actions/pause.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import type { HookTrouble } from '../health/hooks.ts';

@@ -5,7 +5,7 @@ import { join, resolve } from 'node:path';
 import { Command, CommanderError, InvalidArgumentError } from 'commander';
 import { userVariables } from '../../local/index.ts';
 import { explain } from '../../client/errors.ts';
-import { parseTime } from '../../workflows/schedule/time.ts';
+import { parseTime } from '../../workflows/schedule/index.ts';
 import { ROOT, withDemo, type Demo, type DemoOptions } from './services.ts';
 import { tour } from './tour.ts';
 

@@ -1,19 +1,20 @@
 import { openRuntime } from '../../local/index.ts';
-import { backfill, slotsInRange } from '../../client/actions/backfill.ts';
-import { openConnection } from '../../client/aws/connection.ts';
-import { openJob, type DeployedJob } from '../../client/aws/deployed-job.ts';
-import { listFailures, type Failures } from '../../client/views/failures.ts';
-import type { Outcome } from '../../client/actions/follow.ts';
-import { findRedSlots, redriveAndWait } from '../../client/actions/redrive.ts';
-import { HOUR } from '../../workflows/schedule/slots.ts';
+import {
+  awaitAftermath,
+  backfill,
+  findRedSlots,
+  redriveAndWait,
+  slotsInRange,
+  type Outcome,
+} from '../../client/actions/index.ts';
+import { openConnection, openJob, type DeployedJob } from '../../client/aws/index.ts';
+import { jobStatus, listFailures, storeHistory, type Failures } from '../../client/views/index.ts';
+import { HOUR } from '../../workflows/schedule/index.ts';
 import { storeIdOf } from './seed.ts';
 import { nameOf, type Demo, type DemoOptions } from './services.ts';
 import { demoShops } from './shops.ts';
 import type { Call } from './stand-in/server.ts';
 import type { StandInShop } from './stand-in/shop.ts';
-import { awaitAftermath } from '../../client/actions/aftermath.ts';
-import { storeHistory } from '../../client/views/history.ts';
-import { jobStatus } from '../../client/views/status.ts';
 import { jobSentence } from '../../ops/sentences.ts';
 import { approveFirstBills, billAccounts, leaveTroubles } from './more-jobs.ts';
 import { visitWebApp } from './web-app.ts';

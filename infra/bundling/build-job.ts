@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { buildSync, formatMessagesSync, type Message, type Metafile } from 'esbuild';
-import { packageAt } from '../../tasks/shared/asset.ts';
+import { packageAt } from '../../tasks/for-infra.ts';
 import type { BundlingProps } from '../props.ts';
 import type { BuiltJob, BundlerReply, BundlerRequest } from './bundler.ts';
 

@@ -1,4 +1,4 @@
-import { packageNameOf } from '../../tasks/shared/asset.ts';
+import { packageNameOf } from '../../tasks/for-infra.ts';
 import { refuse } from '../checks.ts';
 import type { BundlingProps } from '../props.ts';
 

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Metafile } from 'esbuild';
-import { packageAt, packageNameOf, type AssetNotes, type PackagePlace } from '../../tasks/shared/asset.ts';
+import { packageAt, packageNameOf, type AssetNotes, type PackagePlace } from '../../tasks/for-infra.ts';
 import { isLambdaBuild } from './lambda-platform.ts';
 import { SHIPPED } from './packages-plugin.ts';
 import { readManifest } from './paths.ts';

@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import { join, resolve } from 'node:path';
 import type { Metafile, Plugin } from 'esbuild';
-import { packageAt } from '../../tasks/shared/asset.ts';
+import { packageAt } from '../../tasks/for-infra.ts';
 import { readManifest } from './paths.ts';
 
 /**

@@ -1,7 +1,7 @@
 import { isBuiltin } from 'node:module';
 import { dirname, sep } from 'node:path';
 import type { OnResolveArgs, OnResolveResult, Plugin, ResolveResult } from 'esbuild';
-import { packageNameOf } from '../../tasks/shared/asset.ts';
+import { packageNameOf } from '../../tasks/for-infra.ts';
 import { TRACED_DRIVERS } from './instrumentation.ts';
 import { findPackage, findUp, readManifest } from './paths.ts';
 

@@ -2,8 +2,7 @@ import { Metric } from 'aws-cdk-lib/aws-cloudwatch';
 import { Rule } from 'aws-cdk-lib/aws-events';
 import { SqsQueue } from 'aws-cdk-lib/aws-events-targets';
 import type { Construct } from 'constructs';
-import type { Settings } from '../../workflows/job/settings.ts';
-import { FINAL_ERRORS } from '../../workflows/job/workflow-errors.ts';
+import { FINAL_ERRORS, type Settings } from '../../workflows/job/index.ts';
 import { createQueue } from '../queue.ts';
 import { statesArns } from '../statements.ts';
 

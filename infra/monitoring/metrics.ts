@@ -1,5 +1,5 @@
 import { Metric, type MetricOptions } from 'aws-cdk-lib/aws-cloudwatch';
-import { METRICS_NAMESPACE, type MetricName } from '../../tasks/shared/services.ts';
+import { METRICS_NAMESPACE, type MetricName } from '../../tasks/for-infra.ts';
 
 /** One of the metrics that the control function publishes. */
 export function jobMetric(jobName: string, metricName: MetricName, options?: MetricOptions): Metric {

@@ -9,9 +9,9 @@ import {
 } from 'aws-cdk-lib/aws-cloudwatch';
 import { CfnQueryDefinition } from 'aws-cdk-lib/aws-logs';
 import type { Construct } from 'constructs';
-import type { MetricName } from '../../tasks/shared/services.ts';
-import { stateMachineName } from '../../workflows/job/settings.ts';
-import { slotLength } from '../../workflows/schedule/slots.ts';
+import type { MetricName } from '../../tasks/for-infra.ts';
+import { stateMachineName } from '../../workflows/job/index.ts';
+import { slotLength } from '../../workflows/schedule/index.ts';
 import type { JobParts } from '../grants.ts';
 import { jobMetric } from './metrics.ts';
 

@@ -1,6 +1,5 @@
-import type { Job } from '../../workflows/job/job.ts';
-import { dateAt, dateText } from '../../workflows/schedule/local-time.ts';
-import { jobSchedule } from '../../workflows/schedule/schedule.ts';
+import type { Job } from '../../workflows/job/index.ts';
+import { dateAt, dateText, jobSchedule } from '../../workflows/schedule/index.ts';
 import { readSlotRecords } from '../slots/slot-records.ts';
 import type { Ledger } from '../table/table.ts';
 import { changeJobState, type Halt, type JobState } from './job-state.ts';

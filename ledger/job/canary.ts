@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { backOff } from '../../workflows/schedule/clock.ts';
-import { SECOND, slotStart, type Slot } from '../../workflows/schedule/slots.ts';
+import { backOff, SECOND, slotStart, type Slot } from '../../workflows/schedule/index.ts';
 import { lastWorkedOn } from '../store/carry-over.ts';
 import { lookUpRecords } from '../store/look-up.ts';
 import type { StoreRecord } from '../store/record.ts';

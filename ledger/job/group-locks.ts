@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { DAY } from '../../workflows/schedule/slots.ts';
+import { DAY } from '../../workflows/schedule/index.ts';
 import type { Lease } from '../store/record.ts';
 import { checkItem } from '../table/check-item.ts';
 import { assignments } from '../table/expressions.ts';

@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { DAY } from '../../workflows/schedule/slots.ts';
+import { DAY } from '../../workflows/schedule/index.ts';
 import { errorSchema } from '../store/run-item.ts';
 import type { ErrorInfo } from '../store/run.ts';
 import { checkItem } from '../table/check-item.ts';

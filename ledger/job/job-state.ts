@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { periodOf, slotAt } from '../../workflows/schedule/slots.ts';
+import { periodOf, slotAt } from '../../workflows/schedule/index.ts';
 import { retentionsOfSlotRecords } from '../slots/slot-records.ts';
 import type { JobResync } from '../store/resync.ts';
 import { optionalNumber } from '../store/run-item.ts';

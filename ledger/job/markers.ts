@@ -1,4 +1,4 @@
-import { executionName, type Settings } from '../../workflows/job/settings.ts';
+import { executionName, type Settings } from '../../workflows/job/index.ts';
 import { isUnexpired } from '../table/check-item.ts';
 import type { Item, Key, Ledger } from '../table/table.ts';
 

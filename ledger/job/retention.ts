@@ -1,6 +1,5 @@
-import { gridPeriod, type PeriodSpan } from '../../workflows/schedule/periods.ts';
-import { formatTime } from '../../workflows/schedule/slots.ts';
-import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
+import { formatTime, gridPeriod, type PeriodSpan } from '../../workflows/schedule/index.ts';
+import { WorkflowError } from '../../workflows/job/index.ts';
 import type { JobState } from './job-state.ts';
 import type { Round } from '../store/round.ts';
 import type { Ledger } from '../table/table.ts';

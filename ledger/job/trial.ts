@@ -1,5 +1,5 @@
-import type { Settings } from '../../workflows/job/settings.ts';
-import { DAY, MINUTE, SECOND } from '../../workflows/schedule/slots.ts';
+import type { Settings } from '../../workflows/job/index.ts';
+import { DAY, MINUTE, SECOND } from '../../workflows/schedule/index.ts';
 import { lastWorkedOn } from '../store/carry-over.ts';
 import type { StoreRecord } from '../store/record.ts';
 import { isUnfinished, needsAction } from '../store/run.ts';

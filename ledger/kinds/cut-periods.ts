@@ -1,5 +1,4 @@
-import { isBridgeId, periodAt, periodFrom, spanId } from '../../workflows/schedule/periods.ts';
-import type { Schedule } from '../../workflows/schedule/schedule.ts';
+import { isBridgeId, periodAt, periodFrom, spanId, type Schedule } from '../../workflows/schedule/index.ts';
 import type { Account } from '../store/record.ts';
 import type { OwedPeriod, RunPeriod } from '../store/run.ts';
 

@@ -1,5 +1,4 @@
-import { nominalSpan } from '../../workflows/schedule/periods.ts';
-import { slotStart } from '../../workflows/schedule/slots.ts';
+import { nominalSpan, slotStart } from '../../workflows/schedule/index.ts';
 import { allRuns, runIn, type StoreRecord } from '../store/record.ts';
 import { isUnfinished, needsAction, type LatestPeriod, type UnfinishedRun } from '../store/run.ts';
 import type { RunKind } from './kinds.ts';

@@ -1,4 +1,4 @@
-import { isBridgeId, type PeriodSpan } from '../../workflows/schedule/periods.ts';
+import { isBridgeId, type PeriodSpan } from '../../workflows/schedule/index.ts';
 import { allRuns, type StoreRecord } from '../store/record.ts';
 import { runState, type RunState } from '../store/run-state.ts';
 import type { OwedPeriod, RunPeriod } from '../store/run.ts';

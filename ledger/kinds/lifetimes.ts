@@ -1,5 +1,4 @@
-import { dateAt, startOfDate } from '../../workflows/schedule/local-time.ts';
-import type { Schedule } from '../../workflows/schedule/schedule.ts';
+import { dateAt, startOfDate, type Schedule } from '../../workflows/schedule/index.ts';
 import type { Account, Adjustment, Lifetime, StoreRecord } from '../store/record.ts';
 import type { OwedPeriod } from '../store/run.ts';
 import { pendingRun } from './owed.ts';

@@ -1,5 +1,4 @@
-import { isDateId, type PeriodSpan } from '../../workflows/schedule/periods.ts';
-import { slotLength, slotStart } from '../../workflows/schedule/slots.ts';
+import { isDateId, slotLength, slotStart, type PeriodSpan } from '../../workflows/schedule/index.ts';
 import { allRuns, runIn, type Account, type StoreRecord } from '../store/record.ts';
 import type { Round } from '../store/round.ts';
 import {

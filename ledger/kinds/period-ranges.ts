@@ -1,4 +1,4 @@
-import { nominalSpan, periodIdAt, periodOrdinal } from '../../workflows/schedule/periods.ts';
+import { nominalSpan, periodIdAt, periodOrdinal } from '../../workflows/schedule/index.ts';
 import type { Run } from '../store/run.ts';
 
 type Status = Run['status'];

@@ -1,4 +1,4 @@
-import { MINUTE } from '../../workflows/schedule/slots.ts';
+import { MINUTE } from '../../workflows/schedule/index.ts';
 import { runIn, type StoreRecord } from '../store/record.ts';
 import { isUnfinished, needsAction, type RequestedPeriod, type Run, type RunPeriod } from '../store/run.ts';
 import type { RunKind } from './kinds.ts';

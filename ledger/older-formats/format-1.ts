@@ -1,6 +1,5 @@
 import * as v from 'valibot';
-import { nominalSpan } from '../../workflows/schedule/periods.ts';
-import { slotAt } from '../../workflows/schedule/slots.ts';
+import { nominalSpan, slotAt } from '../../workflows/schedule/index.ts';
 import type { StoreRecord } from '../store/record.ts';
 import { checkpointSchema, errorSchema, optionalNumber, windowSchema } from '../store/run-item.ts';
 import {

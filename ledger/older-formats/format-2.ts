@@ -1,4 +1,4 @@
-import { MINUTE } from '../../workflows/schedule/slots.ts';
+import { MINUTE } from '../../workflows/schedule/index.ts';
 import type { Account } from '../store/record.ts';
 import type { RunPeriod } from '../store/run.ts';
 

@@ -1,4 +1,4 @@
-import { DAY, slotLength } from '../../workflows/schedule/slots.ts';
+import { DAY, slotLength } from '../../workflows/schedule/index.ts';
 import { storesNeedingAction } from '../store/attention.ts';
 import type { Ledger } from '../table/table.ts';
 import { readSlotRecords, sumOf } from './slot-records.ts';

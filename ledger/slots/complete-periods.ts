@@ -1,4 +1,4 @@
-import { formatTime, periodOf, slotAt, type Cadence, type Slot } from '../../workflows/schedule/slots.ts';
+import { formatTime, periodOf, slotAt, type Cadence, type Slot } from '../../workflows/schedule/index.ts';
 import { indexRange } from '../table/expressions.ts';
 import { PARTITIONS } from '../table/keys.ts';
 import type { Item, Ledger } from '../table/table.ts';

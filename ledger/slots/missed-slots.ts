@@ -1,4 +1,4 @@
-import { periodOf, slotLength, slotStart, type Slot } from '../../workflows/schedule/slots.ts';
+import { periodOf, slotLength, slotStart, type Slot } from '../../workflows/schedule/index.ts';
 import { slotId, type SlotRecord } from './slot-records.ts';
 
 /**

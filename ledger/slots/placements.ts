@@ -1,6 +1,5 @@
 import * as v from 'valibot';
-import { PLACEMENTS, type Placement } from '../../workflows/schedule/buckets.ts';
-import { periodOf, type Slot } from '../../workflows/schedule/slots.ts';
+import { periodOf, PLACEMENTS, type Placement, type Slot } from '../../workflows/schedule/index.ts';
 import { checkItem } from '../table/check-item.ts';
 import { PARTITIONS } from '../table/keys.ts';
 import { readSlotRecords, slotExpiry } from './slot-records.ts';

@@ -1,6 +1,13 @@
 import * as v from 'valibot';
-import { PLACEMENTS, type Placement } from '../../workflows/schedule/buckets.ts';
-import { formatTime, HOUR, periodOf, slotStart, type Slot } from '../../workflows/schedule/slots.ts';
+import {
+  formatTime,
+  HOUR,
+  periodOf,
+  PLACEMENTS,
+  slotStart,
+  type Placement,
+  type Slot,
+} from '../../workflows/schedule/index.ts';
 import type { Redo } from '../store/round.ts';
 import { optionalNumber, slotSchema } from '../store/run-item.ts';
 import { checkItem, isUnexpired } from '../table/check-item.ts';

@@ -1,4 +1,4 @@
-import { HOUR, MINUTE, slotLength } from '../../workflows/schedule/slots.ts';
+import { HOUR, MINUTE, slotLength } from '../../workflows/schedule/index.ts';
 import { forgottenBefore } from '../job/retention.ts';
 import type { Round } from '../store/round.ts';
 import type { Ledger } from '../table/table.ts';

@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import type { Slot } from '../../workflows/schedule/slots.ts';
+import type { Slot } from '../../workflows/schedule/index.ts';
 import { Markers } from '../job/markers.ts';
 import type { Redo } from '../store/round.ts';
 import { periodSchema, periodToItem, slotSchema } from '../store/run-item.ts';

@@ -1,6 +1,4 @@
-import { positionOf } from '../../workflows/schedule/buckets.ts';
-import { nominalSpan } from '../../workflows/schedule/periods.ts';
-import { formatTime } from '../../workflows/schedule/slots.ts';
+import { formatTime, nominalSpan, positionOf } from '../../workflows/schedule/index.ts';
 import { isOwed } from '../kinds/owed.ts';
 import { requestOverdueAt } from '../kinds/requested.ts';
 import { indexRange } from '../table/expressions.ts';

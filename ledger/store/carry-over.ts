@@ -1,4 +1,4 @@
-import { DAY } from '../../workflows/schedule/slots.ts';
+import { DAY } from '../../workflows/schedule/index.ts';
 import { isOwed } from '../kinds/owed.ts';
 import { isOnDemand } from '../kinds/requested.ts';
 import type { StoreRecord } from './record.ts';

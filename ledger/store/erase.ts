@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { MINUTE } from '../../workflows/schedule/slots.ts';
+import { MINUTE } from '../../workflows/schedule/index.ts';
 import { checkItem } from '../table/check-item.ts';
 import { digest, PARTITIONS, STORE_ITEMS, storeKey } from '../table/keys.ts';
 import { labelKey } from './labels.ts';

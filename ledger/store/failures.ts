@@ -1,16 +1,16 @@
-import type { Settings } from '../../workflows/job/settings.ts';
-import { positionOf } from '../../workflows/schedule/buckets.ts';
+import type { Settings } from '../../workflows/job/index.ts';
 import {
   DAY,
   formatTime,
   HOUR,
   MINUTE,
+  positionOf,
   SECOND,
   slotAt,
   slotStart,
   timeOf,
   type Slot,
-} from '../../workflows/schedule/slots.ts';
+} from '../../workflows/schedule/index.ts';
 import { isOwed, isReopened, owedPeriods, pendingRun, unsettledPeriods } from '../kinds/owed.ts';
 import { isOnDemand } from '../kinds/requested.ts';
 import { lastWorkedOn } from './carry-over.ts';

@@ -1,4 +1,4 @@
-import { nominalSpan } from '../../workflows/schedule/periods.ts';
+import { nominalSpan } from '../../workflows/schedule/index.ts';
 import { isOwed } from '../kinds/owed.ts';
 import { requestedAt } from '../kinds/requested.ts';
 import type { Ledger } from '../table/table.ts';

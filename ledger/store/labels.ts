@@ -1,5 +1,5 @@
-import { positionOf } from '../../workflows/schedule/buckets.ts';
-import { spellingsOf } from '../../workflows/sources/store-id.ts';
+import { positionOf } from '../../workflows/schedule/index.ts';
+import { spellingsOf } from '../../workflows/sources/index.ts';
 import { digest, INDEX, storeIdOf, storeKey } from '../table/keys.ts';
 import { STORE_FORMAT, type Key, type Ledger } from '../table/table.ts';
 import { readRecord } from './read-record.ts';

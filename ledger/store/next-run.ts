@@ -1,5 +1,4 @@
-import { gridPeriod, type PeriodSpan } from '../../workflows/schedule/periods.ts';
-import { slotStart } from '../../workflows/schedule/slots.ts';
+import { gridPeriod, slotStart, type PeriodSpan } from '../../workflows/schedule/index.ts';
 import { isOwed, isReopened, owedPeriods, periodsInRound } from '../kinds/owed.ts';
 import { periodToCarry } from './carry-over.ts';
 import type { Question } from './read-record.ts';

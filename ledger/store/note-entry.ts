@@ -1,11 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
-import { firstPeriodStart, type Job } from '../../workflows/job/job.ts';
-import type { Placing } from '../../workflows/schedule/placement.ts';
-import { scheduleToText, type Schedule } from '../../workflows/schedule/schedule.ts';
-import { formatTime } from '../../workflows/schedule/slots.ts';
-import { safeText } from '../../workflows/secrets/redact.ts';
-import { unclearBound } from '../../workflows/sources/lifetime.ts';
-import { remember, type StoreEntry } from '../../workflows/sources/store-entry.ts';
+import { firstPeriodStart, type Job } from '../../workflows/job/index.ts';
+import { formatTime, scheduleToText, type Placing, type Schedule } from '../../workflows/schedule/index.ts';
+import { safeText } from '../../workflows/secrets/index.ts';
+import { remember, unclearBound, type StoreEntry } from '../../workflows/sources/index.ts';
 import { firstBilledDate } from '../job/billing-start.ts';
 import type { JobState } from '../job/job-state.ts';
 import { leadersState, withLeadersPeriods } from '../kinds/leaders-periods.ts';

@@ -1,4 +1,4 @@
-import { DAY } from '../../workflows/schedule/slots.ts';
+import { DAY } from '../../workflows/schedule/index.ts';
 import type { Ledger } from '../table/table.ts';
 import { storesNeedingAttention } from './attention.ts';
 import { lookUpRecords } from './look-up.ts';

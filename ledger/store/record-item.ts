@@ -1,6 +1,5 @@
 import * as v from 'valibot';
-import { scheduleFromText, scheduleToText } from '../../workflows/schedule/schedule.ts';
-import { formatTime, slotStart } from '../../workflows/schedule/slots.ts';
+import { formatTime, scheduleFromText, scheduleToText, slotStart } from '../../workflows/schedule/index.ts';
 import { PeriodRanges, RANGES_TEXT } from '../kinds/period-ranges.ts';
 import { type PendingRequest } from '../kinds/requested.ts';
 import { upgradeAccount } from '../older-formats/format-2.ts';

@@ -1,4 +1,4 @@
-import type { Schedule } from '../../workflows/schedule/schedule.ts';
+import type { Schedule } from '../../workflows/schedule/index.ts';
 import { PeriodRanges } from '../kinds/period-ranges.ts';
 import type { PendingRequest } from '../kinds/requested.ts';
 import type { Resync } from './resync.ts';

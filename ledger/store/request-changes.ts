@@ -1,6 +1,4 @@
-import { periodAt } from '../../workflows/schedule/periods.ts';
-import type { Schedule } from '../../workflows/schedule/schedule.ts';
-import { formatTime, SECOND, type Cadence } from '../../workflows/schedule/slots.ts';
+import { formatTime, periodAt, SECOND, type Cadence, type Schedule } from '../../workflows/schedule/index.ts';
 import { openRunOnDemand, requestedAt, type PendingRequest } from '../kinds/requested.ts';
 import type { StoreRecord } from './record.ts';
 import { requestRoundKey, type Round } from './round.ts';

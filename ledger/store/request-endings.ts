@@ -1,4 +1,4 @@
-import { jobSchedule } from '../../workflows/schedule/schedule.ts';
+import { jobSchedule } from '../../workflows/schedule/index.ts';
 import { isOnDemand, openRunOnDemand, unservedAfter } from '../kinds/requested.ts';
 import { storeKey } from '../table/keys.ts';
 import type { Ledger } from '../table/table.ts';

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import type { Slot } from '../../workflows/schedule/slots.ts';
+import type { Slot } from '../../workflows/schedule/index.ts';
 
 /** Runs again what finished before a time. `run --store` redoes a skip; force redoes a success too. */
 export interface Redo {

@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { nominalSpan } from '../../workflows/schedule/periods.ts';
+import { nominalSpan } from '../../workflows/schedule/index.ts';
 import {
   INTERRUPTIONS,
   periodKey,

@@ -1,6 +1,5 @@
-import type { RunProgress } from '../../workflows/job/job.ts';
-import type { PeriodSpan } from '../../workflows/schedule/periods.ts';
-import type { Slot } from '../../workflows/schedule/slots.ts';
+import type { RunProgress } from '../../workflows/job/index.ts';
+import type { PeriodSpan, Slot } from '../../workflows/schedule/index.ts';
 import type { Round } from './round.ts';
 
 /** An error as the ledger and the reports keep it. */

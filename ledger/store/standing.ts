@@ -1,4 +1,4 @@
-import { slotAt, slotStart } from '../../workflows/schedule/slots.ts';
+import { slotAt, slotStart } from '../../workflows/schedule/index.ts';
 import { isOwed, unsettledPeriods } from '../kinds/owed.ts';
 import { isRequestOverdue } from '../kinds/requested.ts';
 import type { Ledger } from '../table/table.ts';

@@ -7,8 +7,8 @@ import {
 import { DynamoDBPersistenceLayer } from '@aws-lambda-powertools/idempotency/dynamodb';
 import type { IdempotencyRecord } from '@aws-lambda-powertools/idempotency/persistence';
 import type { Context } from 'aws-lambda';
-import { PermanentFailure } from '../../workflows/job/errors.ts';
-import { DAY, MINUTE } from '../../workflows/schedule/slots.ts';
+import { PermanentFailure } from '../../workflows/job/index.ts';
+import { DAY, MINUTE } from '../../workflows/schedule/index.ts';
 import { storeKey } from '../table/keys.ts';
 import { STORE_FORMAT, Table, type Item, type Ledger } from '../table/table.ts';
 import { periodKey, type RunPeriod } from './run.ts';

@@ -1,4 +1,4 @@
-import type { StoreEntry } from '../../workflows/sources/store-entry.ts';
+import type { StoreEntry } from '../../workflows/sources/index.ts';
 import type { StoreRecord } from './record.ts';
 import type { Round } from './round.ts';
 

@@ -1,4 +1,4 @@
-import { slotStart, type Slot } from '../../workflows/schedule/slots.ts';
+import { slotStart, type Slot } from '../../workflows/schedule/index.ts';
 import { kindOf } from '../kinds/kinds.ts';
 import { isOwed } from '../kinds/owed.ts';
 import { carriedInto, lastWorkedOn, precedesForce, shouldGiveUp, withoutCheckpoint } from './carry-over.ts';

@@ -1,8 +1,6 @@
 import { hash } from 'node:crypto';
-import type { JobPeriod } from '../../workflows/job/job.ts';
-import { dateAt, dateText } from '../../workflows/schedule/local-time.ts';
-import { isDateId, toPeriod } from '../../workflows/schedule/periods.ts';
-import type { Schedule } from '../../workflows/schedule/schedule.ts';
+import type { JobPeriod } from '../../workflows/job/index.ts';
+import { dateAt, dateText, isDateId, toPeriod, type Schedule } from '../../workflows/schedule/index.ts';
 import { shareOfPeriod } from '../kinds/cut-periods.ts';
 import { kindOf } from '../kinds/kinds.ts';
 import { isOwed } from '../kinds/owed.ts';

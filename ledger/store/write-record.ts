@@ -1,4 +1,4 @@
-import { DAY } from '../../workflows/schedule/slots.ts';
+import { DAY } from '../../workflows/schedule/index.ts';
 import { isOnDemand, latestOnDemand } from '../kinds/requested.ts';
 import { storeKey } from '../table/keys.ts';
 import { STORE_FORMAT, type Item, type Ledger } from '../table/table.ts';

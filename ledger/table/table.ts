@@ -1,7 +1,7 @@
 import type { AttributeValue, DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { convertToAttr, marshall, unmarshall } from '@aws-sdk/util-dynamodb';
-import type { Settings } from '../../workflows/job/settings.ts';
-import { backOff, type Clock } from '../../workflows/schedule/clock.ts';
+import type { Settings } from '../../workflows/job/index.ts';
+import { backOff, type Clock } from '../../workflows/schedule/index.ts';
 import type { DynamoDb } from './dynamodb.ts';
 
 export interface Key {

@@ -1,6 +1,6 @@
 import { userInfo } from 'node:os';
-import type { Connection } from '../../client/aws/connection.ts';
-import { SECOND } from '../../workflows/schedule/slots.ts';
+import type { Connection } from '../../client/aws/index.ts';
+import { SECOND } from '../../workflows/schedule/index.ts';
 
 /** Who runs the command, for the record of actions: the ARN of the AWS credentials, or else the login name. */
 export async function callerOf(connection: Connection): Promise<string> {

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { appFolder } from '../../local/project/app-folder.ts';
-import { JOB_NAME } from '../../workflows/job/settings.ts';
+import { JOB_NAME } from '../../workflows/job/index.ts';
 import { UsageError } from '../../client/errors.ts';
 
 /** A job that `init` wrote, and what the CDK app still needs. */

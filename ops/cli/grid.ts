@@ -1,6 +1,5 @@
-import { DAY, HOUR, MINUTE } from '../../workflows/schedule/slots.ts';
-import type { SlotState } from '../../client/health/slot-states.ts';
-import type { JobStatus, PeriodStatus } from '../../client/views/status.ts';
+import { DAY, HOUR, MINUTE } from '../../workflows/schedule/index.ts';
+import type { JobStatus, PeriodStatus, SlotState } from '../../client/views/index.ts';
 import type { Style } from './terminal.ts';
 import { counted, number } from './text.ts';
 

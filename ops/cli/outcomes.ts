@@ -1,10 +1,12 @@
-import { awaitAftermath, type Aftermath } from '../../client/actions/aftermath.ts';
-import type { Outcome } from '../../client/actions/follow.ts';
-import type { HaltNotice } from '../../client/actions/pause.ts';
-import type { Queueing } from '../../client/actions/slot-queue.ts';
-import type { DeployedJob } from '../../client/aws/deployed-job.ts';
-import type { HookTrouble } from '../../client/health/hooks.ts';
-import type { Gaps } from '../../client/health/slot-states.ts';
+import {
+  awaitAftermath,
+  type Aftermath,
+  type HaltNotice,
+  type Outcome,
+  type Queueing,
+} from '../../client/actions/index.ts';
+import type { DeployedJob } from '../../client/aws/index.ts';
+import type { Gaps, HookTrouble } from '../../client/views/index.ts';
 import { fateOf, hookSentence } from '../sentences.ts';
 import type { LogView } from './logs.ts';
 import type { Session } from './session.ts';

@@ -1,7 +1,6 @@
 import { once } from 'node:events';
 import type { OpenOptions, Runtime } from '../../local/index.ts';
-import type { Connection } from '../../client/aws/connection.ts';
-import type { DeployedJob } from '../../client/aws/deployed-job.ts';
+import type { Connection, DeployedJob } from '../../client/aws/index.ts';
 import { explain, OperationError, UsageError } from '../../client/errors.ts';
 import { callerOf } from './caller.ts';
 import { LogPrinter, WHOLE_LOG, type LogView } from './logs.ts';
@@ -114,7 +113,7 @@ export class Session {
     }
     const [runtime, { openConnection }] = await Promise.all([
       this.local ? this.runtime(use) : undefined,
-      import('../../client/aws/connection.ts'),
+      import('../../client/aws/index.ts'),
     ]);
     return openConnection({ runtime, profile, region });
   }
@@ -123,7 +122,7 @@ export class Session {
   async job(use?: LocalUse): Promise<DeployedJob> {
     const [connection, { openJob }] = await Promise.all([
       this.connect(use),
-      import('../../client/aws/deployed-job.ts'),
+      import('../../client/aws/index.ts'),
     ]);
     const job = await openJob(connection, this.invocation.argument).catch((error: unknown) => {
       if (!(this.local && use?.reuseAssembly && error instanceof UsageError)) throw error;

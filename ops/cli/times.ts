@@ -1,4 +1,4 @@
-import { parseTime, parseTimeRange, type TimeRange } from '../../workflows/schedule/time.ts';
+import { parseTime, parseTimeRange, type TimeRange } from '../../workflows/schedule/index.ts';
 
 /** Reads an option that holds a time, as epoch milliseconds. */
 export function timeOption(text: string | undefined, option: string): number | undefined {

@@ -1,8 +1,8 @@
-import type { Outcome } from '../../client/actions/follow.ts';
-import type { DeployedJob } from '../../client/aws/deployed-job.ts';
-import { storeHistory, storeProgress } from '../../client/views/history.ts';
-import type { RunProgress } from '../../workflows/job/job.ts';
-import { SECOND } from '../../workflows/schedule/slots.ts';
+import type { Outcome } from '../../client/actions/index.ts';
+import type { DeployedJob } from '../../client/aws/index.ts';
+import { storeHistory, storeProgress } from '../../client/views/index.ts';
+import type { RunProgress } from '../../workflows/job/index.ts';
+import { SECOND } from '../../workflows/schedule/index.ts';
 import { progressWords } from '../sentences.ts';
 import type { LogView } from './logs.ts';
 import { outcomeLines, storesHeld, watchAftermath } from './outcomes.ts';

@@ -1,7 +1,5 @@
-import type { Outcome } from '../../client/actions/follow.ts';
-import { refuseIfPaused } from '../../client/actions/pause.ts';
-import type { Queueing } from '../../client/actions/slot-queue.ts';
-import type { DeployedJob } from '../../client/aws/deployed-job.ts';
+import { refuseIfPaused, type Outcome, type Queueing } from '../../client/actions/index.ts';
+import type { DeployedJob } from '../../client/aws/index.ts';
 import { OperationError } from '../../client/errors.ts';
 import { fateOf } from '../sentences.ts';
 import { messageOf } from './refusal.ts';

@@ -1,6 +1,5 @@
 import type { ErrorInfo } from '../../client/errors.ts';
-import type { Failures, StoreFailure } from '../../client/views/failures.ts';
-import type { JobStatus } from '../../client/views/status.ts';
+import type { Failures, JobStatus, StoreFailure } from '../../client/views/index.ts';
 
 /** One error, and whom it struck. */
 export interface Cause {

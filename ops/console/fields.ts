@@ -1,5 +1,5 @@
 import { UsageError } from '../../client/errors.ts';
-import { parseTime } from '../../workflows/schedule/time.ts';
+import { parseTime } from '../../workflows/schedule/index.ts';
 import { Refusal } from './refusal.ts';
 
 /** A redrive names its slots, and an outage may leave tens of thousands. */

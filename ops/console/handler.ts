@@ -1,9 +1,8 @@
 import { Hono, type Context } from 'hono';
 import { secureHeaders } from 'hono/secure-headers';
 import { LRUCache } from 'lru-cache';
-import type { Connection } from '../../client/aws/connection.ts';
-import { StoreSearch } from '../../client/views/search.ts';
-import { SlotDetails } from '../../client/views/slot-detail.ts';
+import type { Connection } from '../../client/aws/index.ts';
+import { SlotDetails, StoreSearch } from '../../client/views/index.ts';
 import { identify, refuseOtherSites, refuseReader } from './access.ts';
 import type { Activities } from './activities.ts';
 import { Fields } from './fields.ts';

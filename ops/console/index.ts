@@ -1,7 +1,7 @@
 import { inspect } from 'node:util';
-import { connector } from '../../client/aws/connection.ts';
+import { connector } from '../../client/aws/index.ts';
 import { UsageError } from '../../client/errors.ts';
-import { JOB_NAME } from '../../workflows/job/settings.ts';
+import { JOB_NAME } from '../../workflows/job/index.ts';
 import { consoleHandler } from './handler.ts';
 import type { ConsoleOptions } from './options.ts';
 

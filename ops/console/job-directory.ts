@@ -1,8 +1,13 @@
 import pMap from 'p-map';
-import type { Connection } from '../../client/aws/connection.ts';
-import { findJobs, loadJob, type DeployedJob, type JobAddress } from '../../client/aws/deployed-job.ts';
+import {
+  findJobs,
+  loadJob,
+  type Connection,
+  type DeployedJob,
+  type JobAddress,
+} from '../../client/aws/index.ts';
 import { UsageError } from '../../client/errors.ts';
-import { SECOND } from '../../workflows/schedule/slots.ts';
+import { SECOND } from '../../workflows/schedule/index.ts';
 import { messageOf } from './refusal.ts';
 import { SharedReads } from './shared-reads.ts';
 

@@ -1,7 +1,5 @@
-import type { Visited } from '../../client/aws/execution-trace.ts';
-import type { SlotState } from '../../client/health/slot-states.ts';
-import type { StoreOutcome } from '../../client/views/outcomes.ts';
-import type { RunReport } from '../../client/views/run-report.ts';
+import type { Visited } from '../../client/aws/index.ts';
+import type { RunReport, SlotState, StoreOutcome } from '../../client/views/index.ts';
 
 /** Anything whose state the console shows: a slot, a run, or a state of the machine. */
 export type Marked =

@@ -1,5 +1,5 @@
 import { explain } from '../../client/errors.ts';
-import { redactText } from '../../workflows/secrets/redact.ts';
+import { redactText } from '../../workflows/secrets/index.ts';
 
 /** A request that the console turns down, with the HTTP status that says why. */
 export class Refusal extends Error {

@@ -7,7 +7,7 @@ import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import openFile from 'open';
-import type { Connection } from '../../client/aws/connection.ts';
+import type { Connection } from '../../client/aws/index.ts';
 import { UsageError } from '../../client/errors.ts';
 import { Activities } from './activities.ts';
 import { consoleHandler } from './handler.ts';

@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { SECOND } from '../../workflows/schedule/slots.ts';
+import { SECOND } from '../../workflows/schedule/index.ts';
 
 /** DescribeMapRun refills once a second for the whole account, and the console takes half of that. */
 export const FRESH_FOR = 2 * SECOND;

@@ -1,5 +1,4 @@
-import type { StoreHistory, StoreState } from '../../client/views/history.ts';
-import type { StoreDetail } from '../../client/views/store-detail.ts';
+import type { StoreDetail, StoreHistory, StoreState } from '../../client/views/index.ts';
 import { DAY, HOUR, MINUTE, SECOND } from '../../workflows/schedule/slots.ts';
 import { counted } from '../words.ts';
 import type { Marked } from './marked.ts';

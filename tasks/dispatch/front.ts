@@ -1,4 +1,4 @@
-import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
+import { WorkflowError } from '../../workflows/job/index.ts';
 import { pauseStore, recordAction, resumeStore, resync } from '../operations/steer-store.ts';
 import { redriveRequest, requestRun } from '../requests/accept-request.ts';
 import { requireStoreId } from '../shared/refusals.ts';

@@ -1,4 +1,4 @@
-import type { Job } from '../../workflows/job/job.ts';
+import type { Job } from '../../workflows/job/index.ts';
 import { callHooks, type HooksState } from '../hooks/call-hooks.ts';
 import type { TurnEvent } from '../requests/turn.ts';
 import { runOnDemand } from '../requests/run-on-demand.ts';

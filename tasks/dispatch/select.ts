@@ -1,5 +1,5 @@
-import { approveBilling } from '../../ledger/job/billing-start.ts';
-import type { Job } from '../../workflows/job/job.ts';
+import { approveBilling } from '../../ledger/job/index.ts';
+import type { Job } from '../../workflows/job/index.ts';
 import { eraseStore, type EraseEvent } from '../operations/erase-store.ts';
 import { skipPeriod, type SkipEvent } from '../operations/skip-period.ts';
 import { survey, type SurveyEvent } from '../operations/survey.ts';

@@ -1,10 +1,7 @@
-import { hookCalls, type HookFailure } from '../../ledger/job/hook-calls.ts';
-import { isOnDemand } from '../../ledger/kinds/requested.ts';
-import type { AroundContext, Job } from '../../workflows/job/job.ts';
-import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
-import { withDeadline } from '../../workflows/schedule/clock.ts';
-import { toPeriod } from '../../workflows/schedule/periods.ts';
-import { SECOND } from '../../workflows/schedule/slots.ts';
+import { hookCalls, type HookFailure } from '../../ledger/job/index.ts';
+import { isOnDemand } from '../../ledger/store/index.ts';
+import { WorkflowError, type AroundContext, type Job } from '../../workflows/job/index.ts';
+import { SECOND, toPeriod, withDeadline } from '../../workflows/schedule/index.ts';
 import { callAround, inOwnContext } from '../run/call-around.ts';
 import type { Invocation, RunServices } from '../run/task.ts';
 import { describeError } from '../shared/error-info.ts';

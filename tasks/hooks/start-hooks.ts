@@ -1,13 +1,23 @@
-import { hookCalls } from '../../ledger/job/hook-calls.ts';
-import { isOnDemand } from '../../ledger/kinds/requested.ts';
-import { failedRuns, runNeedingAction, whyFailed } from '../../ledger/store/failures.ts';
-import type { StoreRecord } from '../../ledger/store/record.ts';
-import type { Round } from '../../ledger/store/round.ts';
-import type { ErrorInfo, RunPeriod } from '../../ledger/store/run.ts';
-import { CUT_OFF } from '../../ledger/store/transitions.ts';
-import type { PeriodEndEvent } from '../../workflows/job/job.ts';
-import { executionArnOf, HOOKS_SUFFIX, machineBeside, type Settings } from '../../workflows/job/settings.ts';
-import { gridPeriod, type PeriodSpan } from '../../workflows/schedule/periods.ts';
+import { hookCalls } from '../../ledger/job/index.ts';
+import {
+  CUT_OFF,
+  failedRuns,
+  isOnDemand,
+  runNeedingAction,
+  whyFailed,
+  type ErrorInfo,
+  type Round,
+  type RunPeriod,
+  type StoreRecord,
+} from '../../ledger/store/index.ts';
+import {
+  executionArnOf,
+  HOOKS_SUFFIX,
+  machineBeside,
+  type PeriodEndEvent,
+  type Settings,
+} from '../../workflows/job/index.ts';
+import { gridPeriod, type PeriodSpan } from '../../workflows/schedule/index.ts';
 import type { ExecutionRef } from '../shared/round-state.ts';
 import type { FailedStore } from '../shared/report.ts';
 import type { ControlServices } from '../shared/services.ts';

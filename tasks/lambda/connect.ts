@@ -1,9 +1,7 @@
 import { Logger } from '@aws-lambda-powertools/logger';
-import { sdkDynamoDb } from '../../ledger/table/dynamodb.ts';
-import { Table } from '../../ledger/table/table.ts';
-import { systemClock } from '../../workflows/schedule/clock.ts';
-import { rememberSecret } from '../../workflows/secrets/known-secrets.ts';
-import { redactValue } from '../../workflows/secrets/redact.ts';
+import { sdkDynamoDb, Table } from '../../ledger/table/index.ts';
+import { systemClock } from '../../workflows/schedule/index.ts';
+import { redactValue, rememberSecret } from '../../workflows/secrets/index.ts';
 import { clientConfig, type ClientConfig, type LocalTarget } from '../shared/client-config.ts';
 import { readDeployment } from '../shared/environment.ts';
 import { s3Files } from '../shared/s3-files.ts';

@@ -1,7 +1,7 @@
 import type { Logger } from '@aws-lambda-powertools/logger';
 import type { Context } from 'aws-lambda';
-import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
-import { redact, safeText } from '../../workflows/secrets/redact.ts';
+import { WorkflowError } from '../../workflows/job/index.ts';
+import { redact, safeText } from '../../workflows/secrets/index.ts';
 import type { StrayErrors } from '../run/stray-errors.ts';
 import { describeError } from '../shared/error-info.ts';
 

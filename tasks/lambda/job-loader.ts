@@ -1,8 +1,6 @@
-import { defineJob, type Job } from '../../workflows/job/job.ts';
-import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
-import { MINUTE } from '../../workflows/schedule/slots.ts';
-import { forgetOldTokens, rememberSecret } from '../../workflows/secrets/known-secrets.ts';
-import { hasPassword } from '../../workflows/secrets/secret-forms.ts';
+import { defineJob, WorkflowError, type Job } from '../../workflows/job/index.ts';
+import { MINUTE } from '../../workflows/schedule/index.ts';
+import { forgetOldTokens, hasPassword, rememberSecret } from '../../workflows/secrets/index.ts';
 import { describeError } from '../shared/error-info.ts';
 import type { Services } from '../shared/services.ts';
 import { configure, isLocal } from './connect.ts';

@@ -2,8 +2,8 @@ import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
 import { format } from 'node:util';
 import type { WorkerOptions } from 'node:worker_threads';
-import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
-import type { Clock } from '../../workflows/schedule/clock.ts';
+import { WorkflowError } from '../../workflows/job/index.ts';
+import type { Clock } from '../../workflows/schedule/index.ts';
 import { describeError } from '../shared/error-info.ts';
 import { asMissingCode, pathInAsset } from '../shared/missing-code.ts';
 

@@ -1,6 +1,6 @@
 import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
 import type { SQSBatchResponse, SQSEvent } from 'aws-lambda';
-import { relayTimeout } from '../../workflows/job/requests.ts';
+import { relayTimeout } from '../../workflows/job/index.ts';
 import { relay } from '../requests/relay.ts';
 import { ENV } from '../shared/environment.ts';
 import { describeError } from '../shared/error-info.ts';

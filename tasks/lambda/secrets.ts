@@ -3,7 +3,7 @@ import {
   SecretsManagerClient,
   SecretsManagerServiceException,
 } from '@aws-sdk/client-secrets-manager';
-import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
+import { WorkflowError } from '../../workflows/job/index.ts';
 import type { ClientConfig } from '../shared/client-config.ts';
 import { ENV } from '../shared/environment.ts';
 import { parseObject } from '../shared/files.ts';

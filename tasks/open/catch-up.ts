@@ -1,8 +1,13 @@
-import { noteIfComplete } from '../../ledger/slots/complete-periods.ts';
-import { isLeftByBucketChange, missedSlots } from '../../ledger/slots/missed-slots.ts';
-import { readSlotRecords, type SlotRecord } from '../../ledger/slots/slot-records.ts';
-import { endedState, isUnjudged } from '../../ledger/slots/slot-standing.ts';
-import { executionName, FALLING_BEHIND } from '../../workflows/job/settings.ts';
+import {
+  endedState,
+  isLeftByBucketChange,
+  isUnjudged,
+  missedSlots,
+  noteIfComplete,
+  readSlotRecords,
+  type SlotRecord,
+} from '../../ledger/slots/index.ts';
+import { executionName, FALLING_BEHIND } from '../../workflows/job/index.ts';
 import {
   periodOf,
   slotAt,
@@ -10,7 +15,7 @@ import {
   slotsBetween,
   slotStart,
   type Slot,
-} from '../../workflows/schedule/slots.ts';
+} from '../../workflows/schedule/index.ts';
 import type { ControlServices } from '../shared/services.ts';
 import type { ExecutionInput } from './execution-input.ts';
 

@@ -1,10 +1,7 @@
 import { inspect } from 'node:util';
 import * as v from 'valibot';
-import type { Settings } from '../../workflows/job/settings.ts';
-import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
-import { nominalSpan } from '../../workflows/schedule/periods.ts';
-import { HOUR, isSchedulable } from '../../workflows/schedule/slots.ts';
-import { parseTime } from '../../workflows/schedule/time.ts';
+import { WorkflowError, type Settings } from '../../workflows/job/index.ts';
+import { HOUR, isSchedulable, nominalSpan, parseTime } from '../../workflows/schedule/index.ts';
 import { requireStoreId } from '../shared/refusals.ts';
 
 const TRIGGERS = ['schedule', 'catch-up', 'leader', 'canary'] as const;

@@ -1,8 +1,7 @@
-import { advanceTrial, haltOf, trialOf } from '../../ledger/job/canary.ts';
-import { noteOpening, type JobState } from '../../ledger/job/job-state.ts';
-import { readSlotRecords } from '../../ledger/slots/slot-records.ts';
-import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
-import { DAY, formatTime, slotAt, slotStart, type Slot } from '../../workflows/schedule/slots.ts';
+import { advanceTrial, haltOf, noteOpening, trialOf, type JobState } from '../../ledger/job/index.ts';
+import { readSlotRecords } from '../../ledger/slots/index.ts';
+import { WorkflowError } from '../../workflows/job/index.ts';
+import { DAY, formatTime, slotAt, slotStart, type Slot } from '../../workflows/schedule/index.ts';
 import { resendOverdue } from '../requests/submit-request.ts';
 import { scopeOf } from '../scopes/scope.ts';
 import { describeError } from '../shared/error-info.ts';

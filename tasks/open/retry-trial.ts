@@ -1,12 +1,15 @@
-import { failedStores, type Trial } from '../../ledger/job/trial.ts';
-import { isOnDemand } from '../../ledger/kinds/requested.ts';
-import { lastWorkedOn } from '../../ledger/store/carry-over.ts';
-import { readRecord } from '../../ledger/store/read-record.ts';
-import type { StoreRecord } from '../../ledger/store/record.ts';
-import { withRedrive, withRequest } from '../../ledger/store/request-changes.ts';
-import { isPastLateness } from '../../workflows/job/settings.ts';
-import { formatTime, SECOND, slotAt, slotStart, type Slot } from '../../workflows/schedule/slots.ts';
-import { remember } from '../../workflows/sources/store-entry.ts';
+import { failedStores, type Trial } from '../../ledger/job/index.ts';
+import {
+  isOnDemand,
+  lastWorkedOn,
+  readRecord,
+  withRedrive,
+  withRequest,
+  type StoreRecord,
+} from '../../ledger/store/index.ts';
+import { isPastLateness } from '../../workflows/job/index.ts';
+import { formatTime, SECOND, slotAt, slotStart, type Slot } from '../../workflows/schedule/index.ts';
+import { remember } from '../../workflows/sources/index.ts';
 import { submitRequest } from '../requests/submit-request.ts';
 import type { ControlServices } from '../shared/services.ts';
 import { MAX_LISTED_STORES, type ExecutionInput } from './execution-input.ts';

@@ -1,22 +1,20 @@
 import pMap from 'p-map';
-import { writeErasure, type Signature } from '../../ledger/job/actions.ts';
-import { leaveTrial } from '../../ledger/job/canary.ts';
-import { hookCalls } from '../../ledger/job/hook-calls.ts';
-import { owedPeriods, withCursorAfter } from '../../ledger/kinds/owed.ts';
-import { storeExecutions } from '../../ledger/slots/store-executions.ts';
+import { hookCalls, leaveTrial, writeErasure, type Signature } from '../../ledger/job/index.ts';
 import {
   cacheHashesIn,
   deleteStore,
+  foldLabel,
   keysOfStore,
+  owedPeriods,
   readErasedAccount,
+  readRecord,
   whileRewritingFiles,
-} from '../../ledger/store/erase.ts';
-import { foldLabel } from '../../ledger/store/labels.ts';
-import { readRecord } from '../../ledger/store/read-record.ts';
-import type { StoreRecord } from '../../ledger/store/record.ts';
-import { placingOf, type Job } from '../../workflows/job/job.ts';
-import { spellingsOf } from '../../workflows/sources/store-id.ts';
-import { lookUpStores } from '../../workflows/sources/store-source.ts';
+  withCursorAfter,
+  type StoreRecord,
+} from '../../ledger/store/index.ts';
+import { storeExecutions } from '../../ledger/slots/index.ts';
+import { placingOf, type Job } from '../../workflows/job/index.ts';
+import { lookUpStores, spellingsOf } from '../../workflows/sources/index.ts';
 import { FOLDERS } from '../shared/files.ts';
 import { requireStoreId } from '../shared/refusals.ts';
 import type { JobServices } from '../shared/services.ts';

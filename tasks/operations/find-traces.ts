@@ -1,11 +1,13 @@
 import pMap from 'p-map';
-import { keysOfStore } from '../../ledger/store/erase.ts';
-import { foldLabel, storesEverLabelled } from '../../ledger/store/labels.ts';
-import { readRecord } from '../../ledger/store/read-record.ts';
-import type { StoreRecord } from '../../ledger/store/record.ts';
-import { roundKey } from '../../ledger/store/round.ts';
-import { remember } from '../../workflows/sources/store-entry.ts';
-import { spellingsOf } from '../../workflows/sources/store-id.ts';
+import {
+  foldLabel,
+  keysOfStore,
+  readRecord,
+  roundKey,
+  storesEverLabelled,
+  type StoreRecord,
+} from '../../ledger/store/index.ts';
+import { remember, spellingsOf } from '../../workflows/sources/index.ts';
 import { FOLDERS, type Files } from '../shared/files.ts';
 import type { Services } from '../shared/services.ts';
 import { readText } from './scrub-files.ts';

@@ -1,18 +1,25 @@
-import { readJobState } from '../../ledger/job/job-state.ts';
-import { periodBetween } from '../../ledger/kinds/cut-periods.ts';
-import { owedPeriods, reopenedPeriods } from '../../ledger/kinds/owed.ts';
-import { entryNoter, prepareEntry, termsOf } from '../../ledger/store/note-entry.ts';
-import { readRecord } from '../../ledger/store/read-record.ts';
-import { runIn, type StoreRecord } from '../../ledger/store/record.ts';
-import type { RunPeriod, SkippedRun } from '../../ledger/store/run.ts';
-import { expireSteps } from '../../ledger/store/steps.ts';
-import { closedAccount } from '../../ledger/store/store-details.ts';
-import { withRun } from '../../ledger/store/transitions.ts';
-import { amendRecord } from '../../ledger/store/write-record.ts';
-import { placingOf, type Job } from '../../workflows/job/job.ts';
-import { slotAt } from '../../workflows/schedule/slots.ts';
-import { safeText } from '../../workflows/secrets/redact.ts';
-import { lookUpStores } from '../../workflows/sources/store-source.ts';
+import { readJobState } from '../../ledger/job/index.ts';
+import {
+  amendRecord,
+  closedAccount,
+  entryNoter,
+  expireSteps,
+  owedPeriods,
+  periodBetween,
+  prepareEntry,
+  readRecord,
+  reopenedPeriods,
+  runIn,
+  termsOf,
+  withRun,
+  type RunPeriod,
+  type SkippedRun,
+  type StoreRecord,
+} from '../../ledger/store/index.ts';
+import { placingOf, type Job } from '../../workflows/job/index.ts';
+import { slotAt } from '../../workflows/schedule/index.ts';
+import { safeText } from '../../workflows/secrets/index.ts';
+import { lookUpStores } from '../../workflows/sources/index.ts';
 import type { Services } from '../shared/services.ts';
 
 /** Asks the select function to write off the oldest period that a store owes. */

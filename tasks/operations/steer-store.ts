@@ -1,13 +1,17 @@
-import { writeAction, type Signature, type StoreAction } from '../../ledger/job/actions.ts';
-import { readJobState } from '../../ledger/job/job-state.ts';
-import { isKnown, type StoreRecord } from '../../ledger/store/record.ts';
-import { withNextHop } from '../../ledger/store/request-changes.ts';
-import { withJobResyncs, withResync } from '../../ledger/store/resync.ts';
-import { withoutPause, withPause } from '../../ledger/store/store-pause.ts';
-import type { Ledger } from '../../ledger/table/table.ts';
-import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
-import { formatTime } from '../../workflows/schedule/slots.ts';
-import { safeText } from '../../workflows/secrets/redact.ts';
+import { readJobState, writeAction, type Signature, type StoreAction } from '../../ledger/job/index.ts';
+import {
+  isKnown,
+  withJobResyncs,
+  withNextHop,
+  withoutPause,
+  withPause,
+  withResync,
+  type StoreRecord,
+} from '../../ledger/store/index.ts';
+import type { Ledger } from '../../ledger/table/index.ts';
+import { WorkflowError } from '../../workflows/job/index.ts';
+import { formatTime } from '../../workflows/schedule/index.ts';
+import { safeText } from '../../workflows/secrets/index.ts';
 import { requestRun, type Receipt } from '../requests/accept-request.ts';
 import { submitRequest } from '../requests/submit-request.ts';
 import type { FrontServices, QueueServices } from '../shared/services.ts';

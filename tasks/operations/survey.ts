@@ -1,12 +1,9 @@
-import { readJobState } from '../../ledger/job/job-state.ts';
-import { readPlacement } from '../../ledger/slots/placements.ts';
-import { termsOf, type JobTerms } from '../../ledger/store/note-entry.ts';
-import { placingOf, type Job } from '../../workflows/job/job.ts';
-import type { Share } from '../../workflows/schedule/buckets.ts';
-import { newToken } from '../../workflows/schedule/clock.ts';
-import { slotAt } from '../../workflows/schedule/slots.ts';
-import type { RejectedId } from '../../workflows/sources/store-id.ts';
-import { indexSql, listStores, sourceAdvice } from '../../workflows/sources/store-source.ts';
+import { readJobState } from '../../ledger/job/index.ts';
+import { readPlacement } from '../../ledger/slots/index.ts';
+import { termsOf, type JobTerms } from '../../ledger/store/index.ts';
+import { placingOf, type Job } from '../../workflows/job/index.ts';
+import { newToken, slotAt, type Share } from '../../workflows/schedule/index.ts';
+import { indexSql, listStores, sourceAdvice, type RejectedId } from '../../workflows/sources/index.ts';
 import { FOLDERS } from '../shared/files.ts';
 import type { Services } from '../shared/services.ts';
 import { writeStores } from '../shared/store-lists.ts';

@@ -1,5 +1,5 @@
-import { withDetails } from '../../ledger/store/store-details.ts';
-import { safeText } from '../../workflows/secrets/redact.ts';
+import { withDetails } from '../../ledger/store/index.ts';
+import { safeText } from '../../workflows/secrets/index.ts';
 import { describeFailure, MAX_CAUSE_LENGTH, type StateFailure } from '../shared/child-failures.ts';
 import { storesOfPack, type PackItem } from '../shared/pack-item.ts';
 import type { ExecutionRound, StepEvent } from '../shared/round-state.ts';

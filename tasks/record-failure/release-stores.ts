@@ -1,10 +1,12 @@
-import { unlockDead } from '../../ledger/job/group-locks.ts';
-import { lookUpRecords } from '../../ledger/store/look-up.ts';
-import type { StoreRecord } from '../../ledger/store/record.ts';
-import type { ErrorInfo } from '../../ledger/store/run.ts';
-import { withCrash } from '../../ledger/store/transitions.ts';
-import { amendRecord } from '../../ledger/store/write-record.ts';
-import { safeText } from '../../workflows/secrets/redact.ts';
+import { unlockDead } from '../../ledger/job/index.ts';
+import {
+  amendRecord,
+  lookUpRecords,
+  withCrash,
+  type ErrorInfo,
+  type StoreRecord,
+} from '../../ledger/store/index.ts';
+import { safeText } from '../../workflows/secrets/index.ts';
 import type { Services } from '../shared/services.ts';
 import type { RosterStore } from '../shared/store-lists.ts';
 

@@ -1,7 +1,6 @@
-import { storesNamed } from '../../ledger/store/labels.ts';
-import { lastDueAt, withRedrive, withRequest } from '../../ledger/store/request-changes.ts';
-import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
-import { spellingsOf } from '../../workflows/sources/store-id.ts';
+import { lastDueAt, storesNamed, withRedrive, withRequest } from '../../ledger/store/index.ts';
+import { WorkflowError } from '../../workflows/job/index.ts';
+import { spellingsOf } from '../../workflows/sources/index.ts';
 import type { FrontServices } from '../shared/services.ts';
 import { debounceOf, submitRequest } from './submit-request.ts';
 

@@ -1,9 +1,6 @@
-import { withRedrive } from '../../ledger/store/request-changes.ts';
-import { isOnlyRequested, withFailedStart } from '../../ledger/store/request-endings.ts';
-import type { ErrorInfo } from '../../ledger/store/run.ts';
-import { LONGEST_DELAY } from '../../workflows/job/requests.ts';
-import { FINAL_ERRORS } from '../../workflows/job/workflow-errors.ts';
-import { SECOND } from '../../workflows/schedule/slots.ts';
+import { isOnlyRequested, withFailedStart, withRedrive, type ErrorInfo } from '../../ledger/store/index.ts';
+import { FINAL_ERRORS, LONGEST_DELAY } from '../../workflows/job/index.ts';
+import { SECOND } from '../../workflows/schedule/index.ts';
 import { releaseStores } from '../record-failure/release-stores.ts';
 import type { RelayServices, RequestMessage } from '../shared/services.ts';
 import { endHop, hopOn } from './submit-request.ts';

@@ -1,6 +1,6 @@
-import type { ErrorInfo } from '../../ledger/store/run.ts';
-import { onDemandTimeout, relaysTakeTurns } from '../../workflows/job/requests.ts';
-import { SECOND } from '../../workflows/schedule/slots.ts';
+import type { ErrorInfo } from '../../ledger/store/index.ts';
+import { onDemandTimeout, relaysTakeTurns } from '../../workflows/job/index.ts';
+import { SECOND } from '../../workflows/schedule/index.ts';
 import type { Invocation } from '../run/task.ts';
 import { describeFunctionError } from '../shared/child-failures.ts';
 import { describeError } from '../shared/error-info.ts';

@@ -1,9 +1,6 @@
-import { ambiguousLabel } from '../../ledger/store/labels.ts';
-import type { RequestedRecord } from '../../ledger/store/request-changes.ts';
-import { placingOf, type Job } from '../../workflows/job/job.ts';
-import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
-import type { StoreEntry } from '../../workflows/sources/store-entry.ts';
-import { findStores } from '../../workflows/sources/store-source.ts';
+import { ambiguousLabel, type RequestedRecord } from '../../ledger/store/index.ts';
+import { placingOf, WorkflowError, type Job } from '../../workflows/job/index.ts';
+import { findStores, type StoreEntry } from '../../workflows/sources/index.ts';
 import { theOnly } from '../select/find-store.ts';
 import type { Services } from '../shared/services.ts';
 import { notSelected, type Turn } from './turn.ts';

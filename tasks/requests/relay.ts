@@ -1,9 +1,14 @@
-import { isRequestOverdue, unservedAfter } from '../../ledger/kinds/requested.ts';
-import { readRecord } from '../../ledger/store/read-record.ts';
-import { nextHopAt, withRequest, type RequestedRecord } from '../../ledger/store/request-changes.ts';
-import { dropRequest } from '../../ledger/store/request-endings.ts';
-import { digest } from '../../ledger/table/keys.ts';
-import { MINUTE, SECOND } from '../../workflows/schedule/slots.ts';
+import {
+  dropRequest,
+  isRequestOverdue,
+  nextHopAt,
+  readRecord,
+  unservedAfter,
+  withRequest,
+  type RequestedRecord,
+} from '../../ledger/store/index.ts';
+import { digest } from '../../ledger/table/index.ts';
+import { MINUTE, SECOND } from '../../workflows/schedule/index.ts';
 import { startHooks } from '../hooks/start-hooks.ts';
 import { startFollowersOfCarried } from '../review/notify.ts';
 import type { Invocation } from '../run/task.ts';

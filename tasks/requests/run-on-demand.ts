@@ -1,19 +1,32 @@
-import { candidateOf, isHeldByHalt, joinTrial } from '../../ledger/job/canary.ts';
-import { readJobState } from '../../ledger/job/job-state.ts';
-import { isOnDemand, type PendingRequest } from '../../ledger/kinds/requested.ts';
-import { needsNothingMore, nextRun } from '../../ledger/store/next-run.ts';
-import { readRecord } from '../../ledger/store/read-record.ts';
-import { hasRun } from '../../ledger/store/record.ts';
-import { hasRequest, periodOfRequest, roundOfRequest } from '../../ledger/store/request-changes.ts';
-import { withJobResyncs } from '../../ledger/store/resync.ts';
-import type { Round } from '../../ledger/store/round.ts';
-import { errorOf, needsAction, usageIn, type WaitingRun } from '../../ledger/store/run.ts';
-import { amendRecord } from '../../ledger/store/write-record.ts';
-import { placingOf, type Job } from '../../workflows/job/job.ts';
-import { LONGEST_DELAY, onDemandTimeout, turnLength } from '../../workflows/job/requests.ts';
-import { backoffAfter } from '../../workflows/job/settings.ts';
-import { SECOND } from '../../workflows/schedule/slots.ts';
-import type { StoreEntry } from '../../workflows/sources/store-entry.ts';
+import { candidateOf, isHeldByHalt, joinTrial, readJobState } from '../../ledger/job/index.ts';
+import {
+  amendRecord,
+  errorOf,
+  hasRequest,
+  hasRun,
+  isOnDemand,
+  needsAction,
+  needsNothingMore,
+  nextRun,
+  periodOfRequest,
+  readRecord,
+  roundOfRequest,
+  usageIn,
+  withJobResyncs,
+  type PendingRequest,
+  type Round,
+  type WaitingRun,
+} from '../../ledger/store/index.ts';
+import {
+  backoffAfter,
+  LONGEST_DELAY,
+  onDemandTimeout,
+  placingOf,
+  turnLength,
+  type Job,
+} from '../../workflows/job/index.ts';
+import { SECOND } from '../../workflows/schedule/index.ts';
+import type { StoreEntry } from '../../workflows/sources/index.ts';
 import { noticeOf } from '../hooks/start-hooks.ts';
 import { runStore } from '../run/run-store.ts';
 import { createTask, type Invocation, type RunServices } from '../run/task.ts';

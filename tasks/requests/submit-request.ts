@@ -1,21 +1,18 @@
 import {
+  amendRecord,
+  hasRequest,
   isRequestOverdue,
+  nextHopAt,
+  readPendingRequests,
   REQUEST_GRACE,
   requestOverdueAt,
-  type PendingRequest,
-} from '../../ledger/kinds/requested.ts';
-import { readPendingRequests } from '../../ledger/store/pending-requests.ts';
-import type { StoreRecord } from '../../ledger/store/record.ts';
-import {
-  hasRequest,
-  nextHopAt,
   withNextHop,
+  type PendingRequest,
   type RequestedRecord,
-} from '../../ledger/store/request-changes.ts';
-import { amendRecord } from '../../ledger/store/write-record.ts';
-import { LONGEST_DELAY } from '../../workflows/job/requests.ts';
-import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
-import { SECOND } from '../../workflows/schedule/slots.ts';
+  type StoreRecord,
+} from '../../ledger/store/index.ts';
+import { LONGEST_DELAY, WorkflowError } from '../../workflows/job/index.ts';
+import { SECOND } from '../../workflows/schedule/index.ts';
 import { describeError } from '../shared/error-info.ts';
 import type { ControlServices, QueueServices, RelayServices, RequestMessage } from '../shared/services.ts';
 

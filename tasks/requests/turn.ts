@@ -1,4 +1,4 @@
-import type { RunPeriod } from '../../ledger/store/run.ts';
+import type { RunPeriod } from '../../ledger/store/index.ts';
 import type { FailureNotice } from '../hooks/start-hooks.ts';
 
 /** What the relay asks of the on-demand function. */

@@ -1,17 +1,17 @@
-import { copyTimes, type RunTimes } from '../../ledger/slots/run-times.ts';
-import type { Tally } from '../../ledger/slots/slot-records.ts';
-import { whyFailed } from '../../ledger/store/failures.ts';
-import { lookUpRecords } from '../../ledger/store/look-up.ts';
+import { copyTimes, type RunTimes, type Tally } from '../../ledger/slots/index.ts';
 import {
   hasSettled,
-  needsNothingMore,
   lastRunIn,
+  lookUpRecords,
+  needsNothingMore,
   nextRun,
   questionFor,
-} from '../../ledger/store/next-run.ts';
-import { runIn, type StoreRecord } from '../../ledger/store/record.ts';
-import { runState } from '../../ledger/store/run-state.ts';
-import type { Interruption } from '../../ledger/store/run.ts';
+  runIn,
+  runState,
+  whyFailed,
+  type Interruption,
+  type StoreRecord,
+} from '../../ledger/store/index.ts';
 import { noticesOf, type FailureNotice } from '../hooks/start-hooks.ts';
 import { weigh, type Evidence } from '../shared/breaker.ts';
 import {

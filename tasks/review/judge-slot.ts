@@ -1,21 +1,31 @@
-import { advanceTrial } from '../../ledger/job/canary.ts';
-import { readJobState } from '../../ledger/job/job-state.ts';
-import { isReopened } from '../../ledger/kinds/owed.ts';
-import { readTooManyNeedingAction } from '../../ledger/slots/action-share.ts';
-import type { Tally } from '../../ledger/slots/slot-records.ts';
-import { invalidStore, whyFailed } from '../../ledger/store/failures.ts';
-import { lookUpRecords } from '../../ledger/store/look-up.ts';
-import { hasSettled, needsNothingMore, nextRun, questionFor } from '../../ledger/store/next-run.ts';
-import { hasUnsavedRuns, type StoreRecord } from '../../ledger/store/record.ts';
-import { errorOf, isUnfinished, usageIn, type ErrorInfo } from '../../ledger/store/run.ts';
-import { keepSteps } from '../../ledger/store/steps.ts';
-import { withDetails } from '../../ledger/store/store-details.ts';
-import { CUT_OFF, failRun, takeUpRun, withRun } from '../../ledger/store/transitions.ts';
-import { amendRecord } from '../../ledger/store/write-record.ts';
-import { childArn } from '../../workflows/job/settings.ts';
-import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
-import { safeText } from '../../workflows/secrets/redact.ts';
-import type { RejectedId } from '../../workflows/sources/store-id.ts';
+import { advanceTrial, readJobState } from '../../ledger/job/index.ts';
+import {
+  amendRecord,
+  CUT_OFF,
+  errorOf,
+  failRun,
+  hasSettled,
+  hasUnsavedRuns,
+  invalidStore,
+  isReopened,
+  isUnfinished,
+  keepSteps,
+  lookUpRecords,
+  needsNothingMore,
+  nextRun,
+  questionFor,
+  takeUpRun,
+  usageIn,
+  whyFailed,
+  withDetails,
+  withRun,
+  type ErrorInfo,
+  type StoreRecord,
+} from '../../ledger/store/index.ts';
+import { readTooManyNeedingAction, type Tally } from '../../ledger/slots/index.ts';
+import { childArn, WorkflowError } from '../../workflows/job/index.ts';
+import { safeText } from '../../workflows/secrets/index.ts';
+import type { RejectedId } from '../../workflows/sources/index.ts';
 import { noticesOf, type FailureNotice } from '../hooks/start-hooks.ts';
 import { scopeOf } from '../scopes/scope.ts';
 import { readLines } from '../shared/files.ts';

@@ -1,11 +1,9 @@
 import pMap from 'p-map';
-import { readJobState } from '../../ledger/job/job-state.ts';
-import { isOnDemand } from '../../ledger/kinds/requested.ts';
-import type { RunPeriod } from '../../ledger/store/run.ts';
-import { amendRecord } from '../../ledger/store/write-record.ts';
-import { digest } from '../../ledger/table/keys.ts';
-import { machineBeside } from '../../workflows/job/settings.ts';
-import { remember } from '../../workflows/sources/store-entry.ts';
+import { readJobState } from '../../ledger/job/index.ts';
+import { amendRecord, isOnDemand, type RunPeriod } from '../../ledger/store/index.ts';
+import { digest } from '../../ledger/table/index.ts';
+import { machineBeside } from '../../workflows/job/index.ts';
+import { remember } from '../../workflows/sources/index.ts';
 import { startHooks, type FailureNotice } from '../hooks/start-hooks.ts';
 import { MAX_LISTED_STORES, type ExecutionInput } from '../open/execution-input.ts';
 import { scopeOf } from '../scopes/scope.ts';

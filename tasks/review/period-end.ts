@@ -1,10 +1,19 @@
-import { readJobState } from '../../ledger/job/job-state.ts';
-import { missedSlots } from '../../ledger/slots/missed-slots.ts';
-import { isSummarized, readSlotRecords, sumOf, type SlotRecord } from '../../ledger/slots/slot-records.ts';
-import { digest } from '../../ledger/table/keys.ts';
-import { periodAt } from '../../workflows/schedule/periods.ts';
-import { jobSchedule } from '../../workflows/schedule/schedule.ts';
-import { slotLength, slotsBetween, slotStart } from '../../workflows/schedule/slots.ts';
+import { readJobState } from '../../ledger/job/index.ts';
+import {
+  isSummarized,
+  missedSlots,
+  readSlotRecords,
+  sumOf,
+  type SlotRecord,
+} from '../../ledger/slots/index.ts';
+import { digest } from '../../ledger/table/index.ts';
+import {
+  jobSchedule,
+  periodAt,
+  slotLength,
+  slotsBetween,
+  slotStart,
+} from '../../workflows/schedule/index.ts';
 import { startHooks } from '../hooks/start-hooks.ts';
 import type { RoundState, StepEvent } from '../shared/round-state.ts';
 import type { ControlServices } from '../shared/services.ts';

@@ -1,6 +1,5 @@
-import type { ErrorInfo } from '../../ledger/store/run.ts';
-import type { Clock } from '../../workflows/schedule/clock.ts';
-import { MINUTE, SECOND } from '../../workflows/schedule/slots.ts';
+import type { ErrorInfo } from '../../ledger/store/index.ts';
+import { MINUTE, SECOND, type Clock } from '../../workflows/schedule/index.ts';
 import type { FailureNotice } from '../hooks/start-hooks.ts';
 import { scopeOf } from '../scopes/scope.ts';
 import { nextBreaker, withProbes } from '../shared/breaker.ts';

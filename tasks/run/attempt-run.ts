@@ -1,12 +1,20 @@
-import { usableCheckpoint } from '../../ledger/store/carry-over.ts';
-import { Claim } from '../../ledger/store/claim.ts';
-import { usageIn, type WaitingRun, type Window } from '../../ledger/store/run.ts';
-import { isPaused } from '../../ledger/store/store-pause.ts';
-import { takeUpRun, withRun, workedOn } from '../../ledger/store/transitions.ts';
-import { idempotencyKeyOf, jobPeriodOf, planWork } from '../../ledger/store/work.ts';
-import { checkpointVersionOf } from '../../workflows/job/job.ts';
-import { jobSchedule } from '../../workflows/schedule/schedule.ts';
-import { hideSecret } from '../../workflows/secrets/known-secrets.ts';
+import {
+  Claim,
+  idempotencyKeyOf,
+  isPaused,
+  jobPeriodOf,
+  planWork,
+  takeUpRun,
+  usableCheckpoint,
+  usageIn,
+  withRun,
+  workedOn,
+  type WaitingRun,
+  type Window,
+} from '../../ledger/store/index.ts';
+import { checkpointVersionOf } from '../../workflows/job/index.ts';
+import { jobSchedule } from '../../workflows/schedule/index.ts';
+import { hideSecret } from '../../workflows/secrets/index.ts';
 import { describeError } from '../shared/error-info.ts';
 import type { RosterStore } from '../shared/store-lists.ts';
 import { callHandler } from './call-handler.ts';

@@ -1,6 +1,5 @@
 import { AsyncLocalStorage, AsyncResource } from 'node:async_hooks';
-import { PermanentFailure } from '../../workflows/job/errors.ts';
-import type { AroundContext, Job } from '../../workflows/job/job.ts';
+import { PermanentFailure, type AroundContext, type Job } from '../../workflows/job/index.ts';
 import { describeError } from '../shared/error-info.ts';
 import type { Log } from './task.ts';
 

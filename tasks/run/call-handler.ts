@@ -1,6 +1,12 @@
-import { NeedsAction, PermanentFailure, RetryAfter, SkipStore } from '../../workflows/job/errors.ts';
-import type { Job, RunContext } from '../../workflows/job/job.ts';
-import type { Clock } from '../../workflows/schedule/clock.ts';
+import {
+  NeedsAction,
+  PermanentFailure,
+  RetryAfter,
+  SkipStore,
+  type Job,
+  type RunContext,
+} from '../../workflows/job/index.ts';
+import type { Clock } from '../../workflows/schedule/index.ts';
 import { asMissingCode } from '../shared/missing-code.ts';
 import { callAround, inOwnContext } from './call-around.ts';
 import type { Checkpoints } from './checkpoints.ts';

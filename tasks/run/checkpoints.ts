@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
-import type { Checkpoint } from '../../ledger/store/run.ts';
-import type { RunProgress } from '../../workflows/job/job.ts';
-import type { Clock } from '../../workflows/schedule/clock.ts';
+import type { Checkpoint } from '../../ledger/store/index.ts';
+import type { RunProgress } from '../../workflows/job/index.ts';
+import type { Clock } from '../../workflows/schedule/index.ts';
 
 /** Short runs cost two writes. Longer ones also save their checkpoint and progress this often, in case of a crash. */
 const SAVE_INTERVAL = 10_000;

@@ -1,4 +1,4 @@
-import { errorOf, needsAction, type Run } from '../../ledger/store/run.ts';
+import { errorOf, needsAction, type Run } from '../../ledger/store/index.ts';
 import type { HandlerResult } from './call-handler.ts';
 import type { Log, Task } from './task.ts';
 

@@ -1,9 +1,8 @@
 import { inspect, types } from 'node:util';
-import type { RunPeriod } from '../../ledger/store/run.ts';
-import { rewriteStepResults, runStep } from '../../ledger/store/steps.ts';
-import type { Ledger } from '../../ledger/table/table.ts';
-import { PermanentFailure } from '../../workflows/job/errors.ts';
-import { redactField } from '../../workflows/secrets/redact.ts';
+import { rewriteStepResults, runStep, type RunPeriod } from '../../ledger/store/index.ts';
+import type { Ledger } from '../../ledger/table/index.ts';
+import { PermanentFailure } from '../../workflows/job/index.ts';
+import { redactField } from '../../workflows/secrets/index.ts';
 import { describeError } from '../shared/error-info.ts';
 import type { Log } from './task.ts';
 

@@ -1,4 +1,4 @@
-import type { Clock } from '../../workflows/schedule/clock.ts';
+import type { Clock } from '../../workflows/schedule/index.ts';
 
 /** The next stretch may well be longer than any so far. */
 const CAUTION = 1.5;

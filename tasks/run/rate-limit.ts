@@ -1,5 +1,5 @@
 import type { Services } from '../shared/services.ts';
-import { bookTurns, spacingOf, type Spacing } from '../../ledger/job/book-turns.ts';
+import { bookTurns, spacingOf, type Spacing } from '../../ledger/job/index.ts';
 import { StoreTurns, type TurnSource } from './store-turns.ts';
 
 /** A turn that is this near counts as free. It covers the time that a booking takes. */

@@ -1,17 +1,18 @@
-import { isOnDemand } from '../../ledger/kinds/requested.ts';
-import type { Lease } from '../../ledger/store/record.ts';
-import type { Round } from '../../ledger/store/round.ts';
 import {
+  afterLastAttempt,
+  isOnDemand,
   usageIn,
+  withUsage,
   type ErrorInfo,
   type Interruption,
+  type Lease,
+  type Round,
   type Run,
   type WaitingRun,
   type Window,
-} from '../../ledger/store/run.ts';
-import { afterLastAttempt, withUsage } from '../../ledger/store/transitions.ts';
-import { backoffAfter, CHILD_WAITS, type Settings } from '../../workflows/job/settings.ts';
-import { safeText } from '../../workflows/secrets/redact.ts';
+} from '../../ledger/store/index.ts';
+import { backoffAfter, CHILD_WAITS, type Settings } from '../../workflows/job/index.ts';
+import { safeText } from '../../workflows/secrets/index.ts';
 import { describeError } from '../shared/error-info.ts';
 import type { HandlerResult } from './call-handler.ts';
 import type { Reached } from './checkpoints.ts';

@@ -1,5 +1,5 @@
 import { inspect, types } from 'node:util';
-import { PermanentFailure } from '../../workflows/job/errors.ts';
+import { PermanentFailure } from '../../workflows/job/index.ts';
 
 /** Work that is done one step at a time, as a generator's is. */
 export type Steps = AsyncIterator<unknown, unknown> | Iterator<unknown, unknown>;

@@ -1,7 +1,11 @@
-import { trialOf } from '../../ledger/job/canary.ts';
-import { readJobState, type JobState } from '../../ledger/job/job-state.ts';
-import { checkRetention, forgottenBefore } from '../../ledger/job/retention.ts';
-import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
+import {
+  checkRetention,
+  forgottenBefore,
+  readJobState,
+  trialOf,
+  type JobState,
+} from '../../ledger/job/index.ts';
+import { WorkflowError } from '../../workflows/job/index.ts';
 import { describeError } from '../shared/error-info.ts';
 import type { ExecutionRound } from '../shared/round-state.ts';
 import { haltedError, ledgerUnavailable, pausedError } from '../shared/refusals.ts';

@@ -1,18 +1,28 @@
 import type { Logger } from '@aws-lambda-powertools/logger';
-import { lockStore, unlockStore } from '../../ledger/job/group-locks.ts';
-import { isOwed } from '../../ledger/kinds/owed.ts';
-import { isOnDemand } from '../../ledger/kinds/requested.ts';
-import { Claim, claimStore } from '../../ledger/store/claim.ts';
-import { ownPeriod } from '../../ledger/store/next-run.ts';
-import { runIn, type Lease, type StoreRecord } from '../../ledger/store/record.ts';
-import { withResyncDone } from '../../ledger/store/resync.ts';
-import type { DueState } from '../../ledger/store/run-state.ts';
-import { isFinished, usageIn, type Run, type WaitingRun } from '../../ledger/store/run.ts';
-import { expireSteps } from '../../ledger/store/steps.ts';
-import { withDetails } from '../../ledger/store/store-details.ts';
-import { takeUpRun, withRun, workedOn } from '../../ledger/store/transitions.ts';
-import { isPastLateness } from '../../workflows/job/settings.ts';
-import { newToken } from '../../workflows/schedule/clock.ts';
+import { lockStore, unlockStore } from '../../ledger/job/index.ts';
+import {
+  Claim,
+  claimStore,
+  expireSteps,
+  isFinished,
+  isOnDemand,
+  isOwed,
+  ownPeriod,
+  runIn,
+  takeUpRun,
+  usageIn,
+  withDetails,
+  withResyncDone,
+  withRun,
+  workedOn,
+  type DueState,
+  type Lease,
+  type Run,
+  type StoreRecord,
+  type WaitingRun,
+} from '../../ledger/store/index.ts';
+import { isPastLateness } from '../../workflows/job/index.ts';
+import { newToken } from '../../workflows/schedule/index.ts';
 import { describeError } from '../shared/error-info.ts';
 import { ledgerUnavailable } from '../shared/refusals.ts';
 import type { RosterStore } from '../shared/store-lists.ts';

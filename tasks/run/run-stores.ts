@@ -1,10 +1,5 @@
-import { owedPeriods } from '../../ledger/kinds/owed.ts';
-import { whyFailed } from '../../ledger/store/failures.ts';
-import { readRecord } from '../../ledger/store/read-record.ts';
-import { isOutcome, type Run } from '../../ledger/store/run.ts';
-import type { Job } from '../../workflows/job/job.ts';
-import { CHILD_WAITS } from '../../workflows/job/settings.ts';
-import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
+import { isOutcome, owedPeriods, readRecord, whyFailed, type Run } from '../../ledger/store/index.ts';
+import { CHILD_WAITS, WorkflowError, type Job } from '../../workflows/job/index.ts';
 import { storesOfPack, type PackItem } from '../shared/pack-item.ts';
 import type { ExecutionRound } from '../shared/round-state.ts';
 import { ledgerUnavailable } from '../shared/refusals.ts';

@@ -1,5 +1,5 @@
-import { RetryAfter } from '../../workflows/job/errors.ts';
-import type { Clock } from '../../workflows/schedule/clock.ts';
+import { RetryAfter } from '../../workflows/job/index.ts';
+import type { Clock } from '../../workflows/schedule/index.ts';
 
 /** A store waits this share of its remaining time for its first turn. After that, it might not finish. */
 const PATIENCE = 1 / 5;

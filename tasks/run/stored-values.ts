@@ -1,9 +1,8 @@
 import { inspect } from 'node:util';
-import type { StoredResult } from '../../ledger/store/run.ts';
-import { PermanentFailure } from '../../workflows/job/errors.ts';
-import type { RunProgress } from '../../workflows/job/job.ts';
-import { redactField, safeText } from '../../workflows/secrets/redact.ts';
-import { showValue } from '../../workflows/sources/store-id.ts';
+import type { StoredResult } from '../../ledger/store/index.ts';
+import { PermanentFailure, type RunProgress } from '../../workflows/job/index.ts';
+import { redactField, safeText } from '../../workflows/secrets/index.ts';
+import { showValue } from '../../workflows/sources/index.ts';
 import { describeError } from '../shared/error-info.ts';
 
 /** A result is shown with each run, so it stays small. */

@@ -1,7 +1,6 @@
 import type { Logger } from '@aws-lambda-powertools/logger';
-import type { Lease } from '../../ledger/store/record.ts';
-import type { Job } from '../../workflows/job/job.ts';
-import { executionName } from '../../workflows/job/settings.ts';
+import type { Lease } from '../../ledger/store/index.ts';
+import { executionName, type Job } from '../../workflows/job/index.ts';
 import type { ExecutionRound } from '../shared/round-state.ts';
 import type { JobServices } from '../shared/services.ts';
 import { TaskCache } from './cache.ts';

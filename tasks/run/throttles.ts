@@ -1,5 +1,5 @@
 import { inspect } from 'node:util';
-import { PermanentFailure } from '../../workflows/job/errors.ts';
+import { PermanentFailure } from '../../workflows/job/index.ts';
 import type { Services } from '../shared/services.ts';
 import { RateLimit } from './rate-limit.ts';
 import { StoreTurns } from './store-turns.ts';

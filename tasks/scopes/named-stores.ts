@@ -1,13 +1,11 @@
-import { checkRetention, forgottenBefore } from '../../ledger/job/retention.ts';
-import { readPlacement } from '../../ledger/slots/placements.ts';
-import { storeExecutions } from '../../ledger/slots/store-executions.ts';
-import { placingOf, type Job } from '../../workflows/job/job.ts';
-import { isRefusal } from '../../workflows/job/workflow-errors.ts';
-import { nominalSpan } from '../../workflows/schedule/periods.ts';
+import { checkRetention, forgottenBefore } from '../../ledger/job/index.ts';
+import { readPlacement, storeExecutions } from '../../ledger/slots/index.ts';
+import { isRefusal, placingOf, type Job } from '../../workflows/job/index.ts';
+import { nominalSpan } from '../../workflows/schedule/index.ts';
 import { compareRoster } from '../select/compare-roster.ts';
 import { findListedStores, findStore, refuseIfLate } from '../select/find-store.ts';
 import { wantedPlacement } from '../select/follow-leader.ts';
-import { termsOf, type JobTerms } from '../../ledger/store/note-entry.ts';
+import { termsOf, type JobTerms } from '../../ledger/store/index.ts';
 import type { Services } from '../shared/services.ts';
 import { readStores } from '../shared/store-lists.ts';
 import type { RoundEvent, Scope, Selection } from './scope.ts';

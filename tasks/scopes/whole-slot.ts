@@ -1,22 +1,22 @@
-import { checkRetention, forgottenBefore } from '../../ledger/job/retention.ts';
-import { pinPlacement } from '../../ledger/slots/placements.ts';
+import { checkRetention, forgottenBefore } from '../../ledger/job/index.ts';
 import {
   addToSlotRecord,
   endSlotRecord,
   noteForce,
   openSlotRecord,
+  pinPlacement,
   readSlotRecord,
   takeSlotRecord,
   unfinishedForce,
-} from '../../ledger/slots/slot-records.ts';
-import { placementOf, placingOf } from '../../workflows/job/job.ts';
-import { isPlain } from '../../workflows/schedule/schedule.ts';
-import { selectStores } from '../../workflows/sources/store-source.ts';
+} from '../../ledger/slots/index.ts';
+import { placementOf, placingOf } from '../../workflows/job/index.ts';
+import { isPlain } from '../../workflows/schedule/index.ts';
+import { selectStores } from '../../workflows/sources/index.ts';
 import { notifyPeriodEnd } from '../review/period-end.ts';
 import { compareRoster } from '../select/compare-roster.ts';
 import { findDropouts } from '../select/dropouts.ts';
 import { selectAfterLeader, wantedPlacement } from '../select/follow-leader.ts';
-import { termsOf } from '../../ledger/store/note-entry.ts';
+import { termsOf } from '../../ledger/store/index.ts';
 import { roundRef } from '../shared/round-state.ts';
 import type { Scope } from './scope.ts';
 

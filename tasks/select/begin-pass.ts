@@ -1,24 +1,25 @@
-import { candidateOf } from '../../ledger/job/canary.ts';
-import type { Candidate } from '../../ledger/job/trial.ts';
-import { isReopened } from '../../ledger/kinds/owed.ts';
-import { copyTimes } from '../../ledger/slots/run-times.ts';
-import type { Tally } from '../../ledger/slots/slot-records.ts';
-import { lookUpRecords } from '../../ledger/store/look-up.ts';
+import { candidateOf, type Candidate } from '../../ledger/job/index.ts';
 import {
+  amendRecord,
   backlogOf,
+  isPaused,
+  isReopened,
+  isSamePeriod,
+  keepForce,
+  keepSteps,
   lastRunIn,
+  lookUpRecords,
+  markUnselected,
   needsNothingMore,
   nextRun,
   ownPeriod,
+  prepareEntry,
   questionFor,
-} from '../../ledger/store/next-run.ts';
-import { prepareEntry, type NoteEntry } from '../../ledger/store/note-entry.ts';
-import type { StoreRecord } from '../../ledger/store/record.ts';
-import { isSamePeriod, type ErrorInfo } from '../../ledger/store/run.ts';
-import { keepSteps } from '../../ledger/store/steps.ts';
-import { isPaused } from '../../ledger/store/store-pause.ts';
-import { keepForce, markUnselected } from '../../ledger/store/without-handler.ts';
-import { amendRecord } from '../../ledger/store/write-record.ts';
+  type ErrorInfo,
+  type NoteEntry,
+  type StoreRecord,
+} from '../../ledger/store/index.ts';
+import { copyTimes, type Tally } from '../../ledger/slots/index.ts';
 import { untoldFailures, type FailureNotice } from '../hooks/start-hooks.ts';
 import { placeOf } from '../shared/breaker.ts';
 import { writeLines } from '../shared/files.ts';

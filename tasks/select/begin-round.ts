@@ -1,12 +1,7 @@
-import { trialOf } from '../../ledger/job/canary.ts';
-import { HOOKS } from '../../ledger/job/hook-calls.ts';
-import type { JobState } from '../../ledger/job/job-state.ts';
-import { forgottenBefore } from '../../ledger/job/retention.ts';
-import { roundKey } from '../../ledger/store/round.ts';
-import type { Job } from '../../workflows/job/job.ts';
-import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
-import { withDeadline } from '../../workflows/schedule/clock.ts';
-import { MINUTE } from '../../workflows/schedule/slots.ts';
+import { forgottenBefore, HOOKS, trialOf, type JobState } from '../../ledger/job/index.ts';
+import { roundKey } from '../../ledger/store/index.ts';
+import { WorkflowError, type Job } from '../../workflows/job/index.ts';
+import { MINUTE, withDeadline } from '../../workflows/schedule/index.ts';
 import { scopeOf, type RoundEvent, type Selection } from '../scopes/scope.ts';
 import { EXECUTION_FILE, writeLines } from '../shared/files.ts';
 import { carriedVersionOf, newFileKey, slotFolder, type RoundState } from '../shared/round-state.ts';

@@ -1,6 +1,14 @@
-import { advanceTrial, haltOf, joinTrial, trialOf } from '../../ledger/job/canary.ts';
-import { readJobState } from '../../ledger/job/job-state.ts';
-import { admittedIds, hasOnlySkips, pickStores, type Candidate } from '../../ledger/job/trial.ts';
+import {
+  admittedIds,
+  advanceTrial,
+  haltOf,
+  hasOnlySkips,
+  joinTrial,
+  pickStores,
+  readJobState,
+  trialOf,
+  type Candidate,
+} from '../../ledger/job/index.ts';
 import { scopeOf } from '../scopes/scope.ts';
 import type { RoundState } from '../shared/round-state.ts';
 import { haltedError } from '../shared/refusals.ts';

@@ -1,8 +1,6 @@
-import type { Job } from '../../workflows/job/job.ts';
-import { isPastLateness } from '../../workflows/job/settings.ts';
-import { latestVisit, type Placing } from '../../workflows/schedule/placement.ts';
-import { slotStart, type Slot } from '../../workflows/schedule/slots.ts';
-import { lookUpStores } from '../../workflows/sources/store-source.ts';
+import { isPastLateness, type Job } from '../../workflows/job/index.ts';
+import { latestVisit, slotStart, type Placing, type Slot } from '../../workflows/schedule/index.ts';
+import { lookUpStores } from '../../workflows/sources/index.ts';
 import { changed, type OpenStore } from '../shared/round-state.ts';
 import type { Services } from '../shared/services.ts';
 import { readStores, type RosterStore } from '../shared/store-lists.ts';

@@ -1,16 +1,23 @@
-import { changeJobState, type JobState } from '../../ledger/job/job-state.ts';
-import { unsettledPeriods } from '../../ledger/kinds/owed.ts';
-import { readSlotRecords } from '../../ledger/slots/slot-records.ts';
-import { lookUpRecords } from '../../ledger/store/look-up.ts';
-import type { StoreRecord } from '../../ledger/store/record.ts';
-import { runState } from '../../ledger/store/run-state.ts';
-import type { Ledger } from '../../ledger/table/table.ts';
-import type { Job } from '../../workflows/job/job.ts';
-import { startOfDate } from '../../workflows/schedule/local-time.ts';
-import { gridPeriod, isDateId, nominalSpan, type PeriodSpan } from '../../workflows/schedule/periods.ts';
-import { nextVisit, visitOfPeriod, type Placing } from '../../workflows/schedule/placement.ts';
-import { DAY, slotLength, slotStart, type Slot } from '../../workflows/schedule/slots.ts';
-import { lookUpStores } from '../../workflows/sources/store-source.ts';
+import { changeJobState, type JobState } from '../../ledger/job/index.ts';
+import { lookUpRecords, runState, unsettledPeriods, type StoreRecord } from '../../ledger/store/index.ts';
+import { readSlotRecords } from '../../ledger/slots/index.ts';
+import type { Ledger } from '../../ledger/table/index.ts';
+import type { Job } from '../../workflows/job/index.ts';
+import {
+  DAY,
+  gridPeriod,
+  isDateId,
+  nextVisit,
+  nominalSpan,
+  slotLength,
+  slotStart,
+  startOfDate,
+  visitOfPeriod,
+  type PeriodSpan,
+  type Placing,
+  type Slot,
+} from '../../workflows/schedule/index.ts';
+import { lookUpStores } from '../../workflows/sources/index.ts';
 import { ignore } from '../shared/error-info.ts';
 import type { OpenStore } from '../shared/round-state.ts';
 import type { Services } from '../shared/services.ts';

@@ -1,18 +1,29 @@
-import { readHistory } from '../../ledger/store/history.ts';
-import { ambiguousLabel } from '../../ledger/store/labels.ts';
-import type { JobTerms } from '../../ledger/store/note-entry.ts';
-import { readRecord } from '../../ledger/store/read-record.ts';
-import { recordedStatus } from '../../ledger/store/run-state.ts';
-import { isOutcome, isUnfinished, periodKey } from '../../ledger/store/run.ts';
-import type { Job } from '../../workflows/job/job.ts';
-import { isPastLateness } from '../../workflows/job/settings.ts';
-import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
-import { isDateId, nominalSpan, periodAt } from '../../workflows/schedule/periods.ts';
-import { latestVisit, visitOfPeriod, type Placing, type Visit } from '../../workflows/schedule/placement.ts';
-import { followsCalendar } from '../../workflows/schedule/schedule.ts';
-import { DAY, slotAt, slotStart, type Slot } from '../../workflows/schedule/slots.ts';
-import type { StoreEntry } from '../../workflows/sources/store-entry.ts';
-import { findStores, lookUpStores } from '../../workflows/sources/store-source.ts';
+import {
+  ambiguousLabel,
+  isOutcome,
+  isUnfinished,
+  periodKey,
+  readHistory,
+  readRecord,
+  recordedStatus,
+  type JobTerms,
+} from '../../ledger/store/index.ts';
+import { isPastLateness, WorkflowError, type Job } from '../../workflows/job/index.ts';
+import {
+  DAY,
+  followsCalendar,
+  isDateId,
+  latestVisit,
+  nominalSpan,
+  periodAt,
+  slotAt,
+  slotStart,
+  visitOfPeriod,
+  type Placing,
+  type Slot,
+  type Visit,
+} from '../../workflows/schedule/index.ts';
+import { findStores, lookUpStores, type StoreEntry } from '../../workflows/sources/index.ts';
 import type { OpenStore } from '../shared/round-state.ts';
 import type { Services } from '../shared/services.ts';
 import type { RosterStore } from '../shared/store-lists.ts';

@@ -1,24 +1,21 @@
-import { leadersState } from '../../ledger/kinds/leaders-periods.ts';
-import { owedPeriods } from '../../ledger/kinds/owed.ts';
-import { readPlacement } from '../../ledger/slots/placements.ts';
-import { readSlotRecord } from '../../ledger/slots/slot-records.ts';
-import { lookUpRecords } from '../../ledger/store/look-up.ts';
-import { ownPeriod } from '../../ledger/store/next-run.ts';
-import { readRecord, withArchivedRuns } from '../../ledger/store/read-record.ts';
-import type { StoreRecord } from '../../ledger/store/record.ts';
-import type { Run } from '../../ledger/store/run.ts';
-import { withDetails } from '../../ledger/store/store-details.ts';
-import { withRun } from '../../ledger/store/transitions.ts';
-import { followersRun } from '../../ledger/store/without-handler.ts';
-import { amendRecord } from '../../ledger/store/write-record.ts';
-import { leaderLedger } from '../../ledger/table/table.ts';
-import { placementOf, type Job } from '../../workflows/job/job.ts';
-import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
-import type { Placement } from '../../workflows/schedule/buckets.ts';
-import type { Placing } from '../../workflows/schedule/placement.ts';
-import { slotStart, type Slot } from '../../workflows/schedule/slots.ts';
-import type { StoreEntry } from '../../workflows/sources/store-entry.ts';
-import { lookUpStores, type Selected } from '../../workflows/sources/store-source.ts';
+import {
+  amendRecord,
+  followersRun,
+  leadersState,
+  lookUpRecords,
+  owedPeriods,
+  ownPeriod,
+  readRecord,
+  withArchivedRuns,
+  withDetails,
+  withRun,
+  type StoreRecord,
+} from '../../ledger/store/index.ts';
+import { readPlacement, readSlotRecord } from '../../ledger/slots/index.ts';
+import { leaderLedger } from '../../ledger/table/index.ts';
+import { placementOf, WorkflowError, type Job } from '../../workflows/job/index.ts';
+import { slotStart, type Placement, type Placing, type Slot } from '../../workflows/schedule/index.ts';
+import { lookUpStores, type Selected, type StoreEntry } from '../../workflows/sources/index.ts';
 import type { OpenStore, RoundState } from '../shared/round-state.ts';
 import type { Services } from '../shared/services.ts';
 import { readStores, type RosterStore } from '../shared/store-lists.ts';

@@ -1,19 +1,37 @@
-import { isOwed, owedPeriods, reopenedPeriods, unsettledPeriods } from '../../ledger/kinds/owed.ts';
-import { readHistory } from '../../ledger/store/history.ts';
-import { runIn } from '../../ledger/store/record.ts';
-import { isFinished, isWrittenOff, type OwedPeriod } from '../../ledger/store/run.ts';
-import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
-import { startOfDate } from '../../workflows/schedule/local-time.ts';
-import { isBridgeId, isDateId, nominalSpan, type PeriodSpan } from '../../workflows/schedule/periods.ts';
-import type { Placing } from '../../workflows/schedule/placement.ts';
-import { followsCalendar } from '../../workflows/schedule/schedule.ts';
-import { DAY, formatTime, slotLength, slotStart, type Slot } from '../../workflows/schedule/slots.ts';
-import type { TimeRange } from '../../workflows/schedule/time.ts';
-import type { StoreEntry } from '../../workflows/sources/store-entry.ts';
+import {
+  entryNoter,
+  isFinished,
+  isOwed,
+  isWrittenOff,
+  owedPeriods,
+  prepareEntry,
+  readHistory,
+  reopenedPeriods,
+  runIn,
+  unsettledPeriods,
+  type JobTerms,
+  type OwedPeriod,
+} from '../../ledger/store/index.ts';
+import { WorkflowError } from '../../workflows/job/index.ts';
+import {
+  DAY,
+  followsCalendar,
+  formatTime,
+  isBridgeId,
+  isDateId,
+  nominalSpan,
+  slotLength,
+  slotStart,
+  startOfDate,
+  type PeriodSpan,
+  type Placing,
+  type Slot,
+  type TimeRange,
+} from '../../workflows/schedule/index.ts';
+import type { StoreEntry } from '../../workflows/sources/index.ts';
 import type { OpenStore } from '../shared/round-state.ts';
 import type { Services } from '../shared/services.ts';
 import type { RosterStore } from '../shared/store-lists.ts';
-import { entryNoter, prepareEntry, type JobTerms } from '../../ledger/store/note-entry.ts';
 
 /** What a one-store execution was asked for. `slot` holds the time that it was given. */
 export interface Wanted {

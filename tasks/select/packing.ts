@@ -1,4 +1,4 @@
-import type { Settings } from '../../workflows/job/settings.ts';
+import type { Settings } from '../../workflows/job/index.ts';
 
 /** Up to this many stores each get a child execution, and so a row of their own in the AWS console. */
 const MAX_UNPACKED = 100;

@@ -1,9 +1,5 @@
-import { checkBillingStart } from '../../ledger/job/billing-start.ts';
-import { advanceTrial, haltOf } from '../../ledger/job/canary.ts';
-import { readJobState } from '../../ledger/job/job-state.ts';
-import type { Job } from '../../workflows/job/job.ts';
-import { PAYLOAD_FORMAT } from '../../workflows/job/settings.ts';
-import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
+import { advanceTrial, checkBillingStart, haltOf, readJobState } from '../../ledger/job/index.ts';
+import { PAYLOAD_FORMAT, WorkflowError, type Job } from '../../workflows/job/index.ts';
 import { scopeOf } from '../scopes/scope.ts';
 import {
   carriedVersionOf,
@@ -18,7 +14,7 @@ import type { Services } from '../shared/services.ts';
 import { readStores } from '../shared/store-lists.ts';
 import { beginPass } from './begin-pass.ts';
 import { beginRound } from './begin-round.ts';
-import { entryNoter } from '../../ledger/store/note-entry.ts';
+import { entryNoter } from '../../ledger/store/index.ts';
 
 /** Begins a pass, and before an execution's first pass or a redrive's, a round. */
 export async function selectBucket(

@@ -1,4 +1,4 @@
-import type { Interruption } from '../../ledger/store/run.ts';
+import type { Interruption } from '../../ledger/store/index.ts';
 import type { OpenStore } from './round-state.ts';
 
 /**

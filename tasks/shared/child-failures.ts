@@ -1,5 +1,5 @@
-import type { ErrorInfo } from '../../ledger/store/run.ts';
-import { safeText } from '../../workflows/secrets/redact.ts';
+import type { ErrorInfo } from '../../ledger/store/index.ts';
+import { safeText } from '../../workflows/secrets/index.ts';
 import { parseObject, type Files } from './files.ts';
 import type { RoundState } from './round-state.ts';
 

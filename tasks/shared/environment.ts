@@ -1,4 +1,4 @@
-import type { Settings } from '../../workflows/job/settings.ts';
+import type { Settings } from '../../workflows/job/index.ts';
 
 /** The variables through which the construct tells the tasks and the command about a job. */
 export const ENV = {

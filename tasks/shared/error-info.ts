@@ -1,6 +1,6 @@
 import { inspect, types } from 'node:util';
-import type { ErrorInfo } from '../../ledger/store/run.ts';
-import { safeText } from '../../workflows/secrets/redact.ts';
+import type { ErrorInfo } from '../../ledger/store/index.ts';
+import { safeText } from '../../workflows/secrets/index.ts';
 
 const MAX_CAUSES = 3;
 

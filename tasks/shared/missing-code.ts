@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { safeText } from '../../workflows/secrets/redact.ts';
+import { safeText } from '../../workflows/secrets/index.ts';
 import { NOTES_FILE, packageAt, packageNameOf, type AssetNotes } from './asset.ts';
 import { describeError } from './error-info.ts';
 

@@ -1,5 +1,5 @@
-import type { RunPeriod } from '../../ledger/store/run.ts';
-import { scheduleFromText, scheduleToText } from '../../workflows/schedule/schedule.ts';
+import type { RunPeriod } from '../../ledger/store/index.ts';
+import { scheduleFromText, scheduleToText } from '../../workflows/schedule/index.ts';
 import type { RosterStore } from './store-lists.ts';
 
 /** What the stores of a pack have in common, more often than not. */

@@ -1,7 +1,7 @@
-import type { Halt } from '../../ledger/job/job-state.ts';
-import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
-import { formatTime } from '../../workflows/schedule/slots.ts';
-import { readStoreId } from '../../workflows/sources/store-id.ts';
+import type { Halt } from '../../ledger/job/index.ts';
+import { WorkflowError } from '../../workflows/job/index.ts';
+import { formatTime } from '../../workflows/schedule/index.ts';
+import { readStoreId } from '../../workflows/sources/index.ts';
 import { describeError } from './error-info.ts';
 
 /** @throws InvalidInput unless what a caller gave can be a store's ID or label. */

@@ -1,6 +1,6 @@
 import { gzipSync } from 'node:zlib';
-import type { ErrorInfo, RunPeriod } from '../../ledger/store/run.ts';
-import { safeText } from '../../workflows/secrets/redact.ts';
+import type { ErrorInfo, RunPeriod } from '../../ledger/store/index.ts';
+import { safeText } from '../../workflows/secrets/index.ts';
 
 /** A line of a slot's report. */
 export interface FailedStore {

@@ -1,12 +1,8 @@
-import type { HookName } from '../../ledger/job/hook-calls.ts';
-import { addTime, type RunTimes } from '../../ledger/slots/run-times.ts';
-import type { RoundRef, Tally } from '../../ledger/slots/slot-records.ts';
-import type { StoreInRound } from '../../ledger/store/next-run.ts';
-import type { Redo, Round } from '../../ledger/store/round.ts';
-import type { ErrorInfo, Run, RunPeriod } from '../../ledger/store/run.ts';
-import { checkpointVersionOf, type Job } from '../../workflows/job/job.ts';
-import { newToken, type Clock } from '../../workflows/schedule/clock.ts';
-import type { Slot } from '../../workflows/schedule/slots.ts';
+import type { HookName } from '../../ledger/job/index.ts';
+import { addTime, type RoundRef, type RunTimes, type Tally } from '../../ledger/slots/index.ts';
+import type { ErrorInfo, Redo, Round, Run, RunPeriod, StoreInRound } from '../../ledger/store/index.ts';
+import { checkpointVersionOf, type Job } from '../../workflows/job/index.ts';
+import { newToken, type Clock, type Slot } from '../../workflows/schedule/index.ts';
 import type { Counts } from '../review/publish-counts.ts';
 import type { Breaker } from './breaker.ts';
 import { FOLDERS } from './files.ts';

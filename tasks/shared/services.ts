@@ -1,6 +1,6 @@
 import type { Logger } from '@aws-lambda-powertools/logger';
-import type { ExecutionState } from '../../ledger/slots/slot-standing.ts';
-import type { Ledger, Table } from '../../ledger/table/table.ts';
+import type { ExecutionState } from '../../ledger/slots/index.ts';
+import type { Ledger, Table } from '../../ledger/table/index.ts';
 import type { Files } from './files.ts';
 
 /** Everything outside that a task touches. */

@@ -1,7 +1,6 @@
-import type { StoreInRound } from '../../ledger/store/next-run.ts';
-import type { RunPeriod } from '../../ledger/store/run.ts';
-import { scheduleFromText, scheduleToText, type Schedule } from '../../workflows/schedule/schedule.ts';
-import { remember, type StoreEntry } from '../../workflows/sources/store-entry.ts';
+import type { RunPeriod, StoreInRound } from '../../ledger/store/index.ts';
+import { scheduleFromText, scheduleToText, type Schedule } from '../../workflows/schedule/index.ts';
+import { remember, type StoreEntry } from '../../workflows/sources/index.ts';
 import { readLines, writeLines, type Files } from './files.ts';
 
 /** A store on a roster. It has a `period` only when that differs from the slot's own. */

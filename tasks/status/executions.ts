@@ -1,6 +1,6 @@
-import type { Version } from '../../ledger/job/canary.ts';
-import { isAtWork, type ExecutionState } from '../../ledger/slots/slot-standing.ts';
-import type { ErrorInfo } from '../../ledger/store/run.ts';
+import type { Version } from '../../ledger/job/index.ts';
+import { isAtWork, type ExecutionState } from '../../ledger/slots/index.ts';
+import type { ErrorInfo } from '../../ledger/store/index.ts';
 import { describeFailure, MAX_CAUSE_LENGTH } from '../shared/child-failures.ts';
 import { ignore } from '../shared/error-info.ts';
 import type { Files } from '../shared/files.ts';

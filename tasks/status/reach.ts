@@ -1,18 +1,27 @@
 import pMap from 'p-map';
-import type { JobState } from '../../ledger/job/job-state.ts';
-import { isSummarized, readSlotRecords } from '../../ledger/slots/slot-records.ts';
-import { storeExecutions, type StoreExecution } from '../../ledger/slots/store-executions.ts';
-import type { Failure } from '../../ledger/store/failures.ts';
-import { withParkedRuns } from '../../ledger/store/history.ts';
-import { storesNamed } from '../../ledger/store/labels.ts';
-import { readRecord } from '../../ledger/store/read-record.ts';
-import type { StoreRecord } from '../../ledger/store/record.ts';
-import { isFinished, needsAction, type ErrorInfo } from '../../ledger/store/run.ts';
-import { isDone, standingInSlot, type Reach } from '../../ledger/store/standing.ts';
-import { isPaused } from '../../ledger/store/store-pause.ts';
-import type { Ledger } from '../../ledger/table/table.ts';
-import { latestVisit, type Placing } from '../../workflows/schedule/placement.ts';
-import { periodOf, slotStart, type Slot } from '../../workflows/schedule/slots.ts';
+import type { JobState } from '../../ledger/job/index.ts';
+import {
+  isSummarized,
+  readSlotRecords,
+  storeExecutions,
+  type StoreExecution,
+} from '../../ledger/slots/index.ts';
+import {
+  isDone,
+  isFinished,
+  isPaused,
+  needsAction,
+  readRecord,
+  standingInSlot,
+  storesNamed,
+  withParkedRuns,
+  type ErrorInfo,
+  type Failure,
+  type Reach,
+  type StoreRecord,
+} from '../../ledger/store/index.ts';
+import type { Ledger } from '../../ledger/table/index.ts';
+import { latestVisit, periodOf, slotStart, type Placing, type Slot } from '../../workflows/schedule/index.ts';
 import { readStores } from '../shared/store-lists.ts';
 import { howEnded, type StatusServices } from './executions.ts';
 import { missedIn, readSlotState, type StartedSlot } from './slots.ts';

@@ -1,15 +1,15 @@
-import type { JobState } from '../../ledger/job/job-state.ts';
-import { forgottenBefore } from '../../ledger/job/retention.ts';
-import { missedSlots } from '../../ledger/slots/missed-slots.ts';
-import { readSlotRecord, type SlotRecord } from '../../ledger/slots/slot-records.ts';
+import { forgottenBefore, type JobState } from '../../ledger/job/index.ts';
 import {
   endedState,
+  missedSlots,
+  readSlotRecord,
   slotStanding,
   startGrace,
   type RecordedSlotState,
-} from '../../ledger/slots/slot-standing.ts';
-import type { ErrorInfo } from '../../ledger/store/run.ts';
-import type { Ledger } from '../../ledger/table/table.ts';
+  type SlotRecord,
+} from '../../ledger/slots/index.ts';
+import type { ErrorInfo } from '../../ledger/store/index.ts';
+import type { Ledger } from '../../ledger/table/index.ts';
 import {
   periodOf,
   slotAt,
@@ -17,7 +17,7 @@ import {
   slotsBetween,
   slotStart,
   type Slot,
-} from '../../workflows/schedule/slots.ts';
+} from '../../workflows/schedule/index.ts';
 import { executionError, findExecution, type StatusServices } from './executions.ts';
 
 /** A slot that has started. */

@@ -1,22 +1,33 @@
-import { haltOf } from '../../ledger/job/canary.ts';
-import { readJobState, type JobState } from '../../ledger/job/job-state.ts';
-import { owedPeriods, unsettledPeriods } from '../../ledger/kinds/owed.ts';
-import { readPlacement } from '../../ledger/slots/placements.ts';
-import { lastWorkedOn } from '../../ledger/store/carry-over.ts';
-import { readHistory, type History } from '../../ledger/store/history.ts';
-import { ambiguousLabel, storesNamed } from '../../ledger/store/labels.ts';
-import { hasRun, type StoreRecord } from '../../ledger/store/record.ts';
-import { withJobResyncs } from '../../ledger/store/resync.ts';
-import { isFinished, isUnfinished } from '../../ledger/store/run.ts';
-import { storeStanding, type Reach, type StoreStanding } from '../../ledger/store/standing.ts';
-import { isPaused } from '../../ledger/store/store-pause.ts';
-import type { Ledger } from '../../ledger/table/table.ts';
-import { placingOf, type RunProgress } from '../../workflows/job/job.ts';
-import { WorkflowError } from '../../workflows/job/workflow-errors.ts';
-import { UUID } from '../../workflows/schedule/buckets.ts';
-import { nextVisit, type Placing } from '../../workflows/schedule/placement.ts';
-import { describeSchedule } from '../../workflows/schedule/schedule.ts';
-import { slotAt, timeOf } from '../../workflows/schedule/slots.ts';
+import { haltOf, readJobState, type JobState } from '../../ledger/job/index.ts';
+import {
+  ambiguousLabel,
+  hasRun,
+  isFinished,
+  isPaused,
+  isUnfinished,
+  lastWorkedOn,
+  owedPeriods,
+  readHistory,
+  storesNamed,
+  storeStanding,
+  unsettledPeriods,
+  withJobResyncs,
+  type History,
+  type Reach,
+  type StoreRecord,
+  type StoreStanding,
+} from '../../ledger/store/index.ts';
+import { readPlacement } from '../../ledger/slots/index.ts';
+import type { Ledger } from '../../ledger/table/index.ts';
+import { placingOf, WorkflowError, type RunProgress } from '../../workflows/job/index.ts';
+import {
+  describeSchedule,
+  nextVisit,
+  slotAt,
+  timeOf,
+  UUID,
+  type Placing,
+} from '../../workflows/schedule/index.ts';
 import type { StatusServices } from './executions.ts';
 import { readReach } from './reach.ts';
 

@@ -1,7 +1,6 @@
-import { packSizes } from '../../../tasks/select/packing.ts';
-import type { Settings } from '../../../workflows/job/settings.ts';
-import { WEEK } from '../../../workflows/schedule/schedule.ts';
-import { DAY, SECOND, slotLength } from '../../../workflows/schedule/slots.ts';
+import { packSizes } from '../../../tasks/for-client.ts';
+import type { Settings } from '../../../workflows/job/index.ts';
+import { DAY, SECOND, slotLength, WEEK } from '../../../workflows/schedule/index.ts';
 import { addUsage, GB, type Usage } from './bill.ts';
 
 /** A month's usage with no failure or retry, split by what causes it. */

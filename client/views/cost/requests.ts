@@ -1,6 +1,6 @@
-import { RELAY_MEMORY, FRONT_MEMORY } from '../../../workflows/job/requests.ts';
+import { FRONT_MEMORY, RELAY_MEMORY } from '../../../workflows/job/index.ts';
 
-import { DAY, SECOND } from '../../../workflows/schedule/slots.ts';
+import { DAY, SECOND } from '../../../workflows/schedule/index.ts';
 import type { Usage } from './bill.ts';
 import { ASSUMED, GROUP_LOCK_WRITES, MONTH, type JobKind } from './estimate.ts';
 

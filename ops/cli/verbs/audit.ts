@@ -1,5 +1,9 @@
-import { audit as auditJob, type Audit, type AuditedStore } from '../../../client/views/audit.ts';
-import type { SlotState } from '../../../client/health/slot-states.ts';
+import {
+  audit as auditJob,
+  type Audit,
+  type AuditedStore,
+  type SlotState,
+} from '../../../client/views/index.ts';
 import { TOO_MANY_NEED_ACTION } from '../../sentences.ts';
 import { gapsAdvice, SOME_LOG } from '../outcomes.ts';
 import type { Session } from '../session.ts';

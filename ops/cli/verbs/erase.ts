@@ -1,4 +1,4 @@
-import { eraseStore, type Erased } from '../../../client/actions/erase.ts';
+import { eraseStore, type Erased } from '../../../client/actions/index.ts';
 import { SOME_LOG } from '../outcomes.ts';
 import type { Session } from '../session.ts';
 import { counted, storeLabel } from '../text.ts';

@@ -5,7 +5,7 @@ import {
   type SlotFailure,
   type StoreFailure,
   type StoresOnHold,
-} from '../../../client/views/failures.ts';
+} from '../../../client/views/index.ts';
 import { TOO_MANY_NEED_ACTION } from '../../sentences.ts';
 import { aimed, expiredAdvice, haltAdvice, hookLine } from '../outcomes.ts';
 import { READ_ONLY, type Session } from '../session.ts';

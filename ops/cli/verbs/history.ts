@@ -1,5 +1,4 @@
-import { storeHistory, type StoreHistory } from '../../../client/views/history.ts';
-import type { RunReport } from '../../../client/views/run-report.ts';
+import { storeHistory, type RunReport, type StoreHistory } from '../../../client/views/index.ts';
 import { progressWords, runRemarks, storeSentence } from '../../sentences.ts';
 import { READ_ONLY, type Session } from '../session.ts';
 import { table } from '../table.ts';

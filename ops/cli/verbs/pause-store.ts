@@ -1,5 +1,5 @@
-import { pauseStore, resumeStore } from '../../../client/actions/steer.ts';
-import { storeHistory } from '../../../client/views/history.ts';
+import { pauseStore, resumeStore } from '../../../client/actions/index.ts';
+import { storeHistory } from '../../../client/views/index.ts';
 import { READ_ONLY, type Session } from '../session.ts';
 import { quoted, slotLabel, storeLabel } from '../text.ts';
 import { timeOption } from '../times.ts';

@@ -1,5 +1,9 @@
-import { pause as pauseJob, resume as resumeJob } from '../../../client/actions/pause.ts';
-import { findActivity, stop as stopJob } from '../../../client/actions/stop.ts';
+import {
+  findActivity,
+  pause as pauseJob,
+  resume as resumeJob,
+  stop as stopJob,
+} from '../../../client/actions/index.ts';
 import { UsageError } from '../../../client/errors.ts';
 import { haltAdvice } from '../outcomes.ts';
 import { READ_ONLY, type Session } from '../session.ts';

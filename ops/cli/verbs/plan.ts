@@ -1,5 +1,5 @@
-import { SECOND } from '../../../workflows/schedule/slots.ts';
-import { planJob, type Plan } from '../../../client/views/plan.ts';
+import { SECOND } from '../../../workflows/schedule/index.ts';
+import { planJob, type Plan } from '../../../client/views/index.ts';
 import { SOME_LOG } from '../outcomes.ts';
 import type { Session } from '../session.ts';
 import { table } from '../table.ts';

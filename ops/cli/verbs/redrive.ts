@@ -1,5 +1,4 @@
-import { refuseIfPaused } from '../../../client/actions/pause.ts';
-import { findRedSlots, redriveAndWait, type RedSlot } from '../../../client/actions/redrive.ts';
+import { findRedSlots, redriveAndWait, refuseIfPaused, type RedSlot } from '../../../client/actions/index.ts';
 import { SOME_LOG, watchSlots, expiredAdvice } from '../outcomes.ts';
 import type { Session } from '../session.ts';
 import { counted, number, quoted, slotLabel } from '../text.ts';

@@ -1,5 +1,4 @@
-import { refuseIfPaused } from '../../../client/actions/pause.ts';
-import { planRerun, rerun as rerunPlan } from '../../../client/actions/rerun.ts';
+import { planRerun, refuseIfPaused, rerun as rerunPlan } from '../../../client/actions/index.ts';
 import { SOME_LOG, watchSlots } from '../outcomes.ts';
 import type { Session } from '../session.ts';
 import { counted, harmless, quoted, slotLabel } from '../text.ts';

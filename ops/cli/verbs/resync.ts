@@ -1,8 +1,12 @@
-import { awaitRequest } from '../../../client/actions/await-request.ts';
-import { checkResync, resync as resyncStore, resyncAll } from '../../../client/actions/steer.ts';
+import {
+  awaitRequest,
+  checkResync,
+  resync as resyncStore,
+  resyncAll,
+} from '../../../client/actions/index.ts';
 import { UsageError } from '../../../client/errors.ts';
-import { storeHistory } from '../../../client/views/history.ts';
-import { formatTime, timeOf } from '../../../workflows/schedule/slots.ts';
+import { storeHistory } from '../../../client/views/index.ts';
+import { formatTime, timeOf } from '../../../workflows/schedule/index.ts';
 import { READ_ONLY, type Session } from '../session.ts';
 import { quoted, slotLabel, storeLabel } from '../text.ts';
 import { timeOption } from '../times.ts';

@@ -1,11 +1,20 @@
-import { backfill as runSlots, estimateStores, slotsInRange } from '../../../client/actions/backfill.ts';
-import { refuseIfPaused } from '../../../client/actions/pause.ts';
-import { runNow } from '../../../client/actions/request-run.ts';
-import { runStore } from '../../../client/actions/run-store.ts';
-import type { DeployedJob } from '../../../client/aws/deployed-job.ts';
+import {
+  backfill as runSlots,
+  estimateStores,
+  refuseIfPaused,
+  runNow,
+  runStore,
+  slotsInRange,
+} from '../../../client/actions/index.ts';
+import type { DeployedJob } from '../../../client/aws/index.ts';
 import { checkStoreId, throwIfRefusal, UsageError } from '../../../client/errors.ts';
-import { formatTime, type Slot } from '../../../workflows/schedule/slots.ts';
-import { parseTime, parseTimeRange, type TimeRange } from '../../../workflows/schedule/time.ts';
+import {
+  formatTime,
+  parseTime,
+  parseTimeRange,
+  type Slot,
+  type TimeRange,
+} from '../../../workflows/schedule/index.ts';
 import { SOME_LOG, watchSlots } from '../outcomes.ts';
 import type { Session } from '../session.ts';
 import { counted, slotLabel, storeLabel } from '../text.ts';

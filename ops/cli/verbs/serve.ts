@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { findJobs } from '../../../client/aws/deployed-job.ts';
+import { findJobs } from '../../../client/aws/index.ts';
 import { UsageError } from '../../../client/errors.ts';
 import { callerOf } from '../caller.ts';
 import type { LogView } from '../logs.ts';

@@ -1,4 +1,4 @@
-import { skipPeriod, type Skipped } from '../../../client/actions/skip.ts';
+import { skipPeriod, type Skipped } from '../../../client/actions/index.ts';
 import { SOME_LOG } from '../outcomes.ts';
 import type { Session } from '../session.ts';
 import { slotLabel, storeLabel } from '../text.ts';

@@ -1,5 +1,4 @@
-import { listJobs, type JobOverview } from '../../../client/views/list-jobs.ts';
-import { jobStatus, type JobStatus } from '../../../client/views/status.ts';
+import { jobStatus, listJobs, type JobOverview, type JobStatus } from '../../../client/views/index.ts';
 import { onHoldSentence, jobSentence, trialSentence } from '../../sentences.ts';
 import { drawGrid } from '../grid.ts';
 import { onHoldAdvice, expiredAdvice, gapsAdvice, haltAdvice, hookLine, nextSteps } from '../outcomes.ts';

@@ -1,17 +1,28 @@
-import { actingOn } from '../../../client/actions/action-record.ts';
-import { backfill, estimateStores, neverRanInRange } from '../../../client/actions/backfill.ts';
-import { pause, refuseIfPaused, resume } from '../../../client/actions/pause.ts';
-import { findRedSlots, redriveAndWait } from '../../../client/actions/redrive.ts';
-import { runNow } from '../../../client/actions/request-run.ts';
-import { planRerun, rerun } from '../../../client/actions/rerun.ts';
-import { findExpiredRuns, runExpired } from '../../../client/actions/run-expired.ts';
-import { runStore } from '../../../client/actions/run-store.ts';
-import { skipPeriod } from '../../../client/actions/skip.ts';
-import { pauseStore, resumeStore, resync } from '../../../client/actions/steer.ts';
-import { findActivity, stop } from '../../../client/actions/stop.ts';
-import type { DeployedJob } from '../../../client/aws/deployed-job.ts';
-import type { Slot } from '../../../workflows/schedule/slots.ts';
-import { parseTimeRange } from '../../../workflows/schedule/time.ts';
+import {
+  actingOn,
+  backfill,
+  estimateStores,
+  findActivity,
+  findExpiredRuns,
+  findRedSlots,
+  neverRanInRange,
+  pause,
+  pauseStore,
+  planRerun,
+  redriveAndWait,
+  refuseIfPaused,
+  rerun,
+  resume,
+  resumeStore,
+  resync,
+  runExpired,
+  runNow,
+  runStore,
+  skipPeriod,
+  stop,
+} from '../../../client/actions/index.ts';
+import type { DeployedJob } from '../../../client/aws/index.ts';
+import { parseTimeRange, type Slot } from '../../../workflows/schedule/index.ts';
 import type { Work } from '../activities.ts';
 import type { Fields } from '../fields.ts';
 import { Refusal } from '../refusal.ts';

@@ -1,10 +1,13 @@
-import type { DeployedJob } from '../../../client/aws/deployed-job.ts';
-import { jobActions } from '../../../client/views/actions.ts';
-import { listFailures } from '../../../client/views/failures.ts';
-import type { JobOverview } from '../../../client/views/list-jobs.ts';
-import { jobStatus, type JobStatus } from '../../../client/views/status.ts';
-import { jobTrends } from '../../../client/views/trends.ts';
-import { SECOND } from '../../../workflows/schedule/slots.ts';
+import type { DeployedJob } from '../../../client/aws/index.ts';
+import {
+  jobActions,
+  jobStatus,
+  jobTrends,
+  listFailures,
+  type JobOverview,
+  type JobStatus,
+} from '../../../client/views/index.ts';
+import { SECOND } from '../../../workflows/schedule/index.ts';
 import { digestFailures, failuresFreshFor, NAMED_RUNS } from '../failure-digest.ts';
 import type { Viewer } from '../options.ts';
 import { jobRoute, type Call, type DataRoute } from './route.ts';

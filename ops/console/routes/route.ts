@@ -1,8 +1,6 @@
 import type { LRUCache } from 'lru-cache';
-import type { DeployedJob } from '../../../client/aws/deployed-job.ts';
-import type { StoreSearch } from '../../../client/views/search.ts';
-import type { SlotDetails } from '../../../client/views/slot-detail.ts';
-import type { SlotStores } from '../../../client/views/slot-stores.ts';
+import type { DeployedJob } from '../../../client/aws/index.ts';
+import type { SlotDetails, SlotStores, StoreSearch } from '../../../client/views/index.ts';
 import type { Activities } from '../activities.ts';
 import type { Fields } from '../fields.ts';
 import type { JobDirectory } from '../job-directory.ts';

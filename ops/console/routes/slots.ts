@@ -1,10 +1,14 @@
-import type { DeployedJob } from '../../../client/aws/deployed-job.ts';
+import type { DeployedJob } from '../../../client/aws/index.ts';
 import { UsageError } from '../../../client/errors.ts';
-import { findSlot, type FoundSlot } from '../../../client/health/slot-states.ts';
-import { OUTCOMES, type StoreOutcome } from '../../../client/views/outcomes.ts';
-import { SlotStores, type StorePage } from '../../../client/views/slot-stores.ts';
-import { SECOND } from '../../../workflows/schedule/slots.ts';
-import { parseTime } from '../../../workflows/schedule/time.ts';
+import {
+  findSlot,
+  OUTCOMES,
+  SlotStores,
+  type FoundSlot,
+  type StoreOutcome,
+  type StorePage,
+} from '../../../client/views/index.ts';
+import { parseTime, SECOND } from '../../../workflows/schedule/index.ts';
 import { Refusal } from '../refusal.ts';
 import { jobRoute, type Call, type DataRoute } from './route.ts';
 

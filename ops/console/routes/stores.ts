@@ -1,9 +1,13 @@
 import pMap from 'p-map';
-import { storeHistory, type StoreState } from '../../../client/views/history.ts';
-import { readRunLog } from '../../../client/views/run-logs.ts';
-import { byName, type FoundStore } from '../../../client/views/search.ts';
-import { storeDetail } from '../../../client/views/store-detail.ts';
-import { SECOND } from '../../../workflows/schedule/slots.ts';
+import {
+  byName,
+  readRunLog,
+  storeDetail,
+  storeHistory,
+  type FoundStore,
+  type StoreState,
+} from '../../../client/views/index.ts';
+import { SECOND } from '../../../workflows/schedule/index.ts';
 import type { JobProblem } from '../job-directory.ts';
 import { stateLabel } from '../store-words.ts';
 import { jobRoute, type Call, type DataRoute } from './route.ts';

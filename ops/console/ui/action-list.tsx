@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
-import type { ActionName, ActionReport } from '../../../client/views/actions.ts';
+import type { ActionName, ActionReport } from '../../../client/views/index.ts';
 import { localTime, zoneName } from '../store-words.ts';
 import { jobPath, storePath } from './addresses.ts';
 import { Card, Folded, Loaded, Table } from './parts.tsx';

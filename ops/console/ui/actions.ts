@@ -1,8 +1,5 @@
-import type { StoreHistory } from '../../../client/views/history.ts';
-import type { RedSlot } from '../../../client/actions/redrive.ts';
-import type { Skipped } from '../../../client/actions/skip.ts';
-import type { JobStatus } from '../../../client/views/status.ts';
-import type { Activity } from '../../../client/actions/stop.ts';
+import type { JobStatus, StoreHistory } from '../../../client/views/index.ts';
+import type { Activity, RedSlot, Skipped } from '../../../client/actions/index.ts';
 import { periodOf } from '../../../workflows/schedule/slots.ts';
 import type { BackfillPreview, ExpiredPreview, RerunPreview } from '../routes/actions.ts';
 import type { Action } from './confirm.tsx';

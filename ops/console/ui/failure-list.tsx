@@ -2,7 +2,7 @@ import { History } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { ErrorInfo } from '../../../client/errors.ts';
-import type { JobStatus } from '../../../client/views/status.ts';
+import type { JobStatus } from '../../../client/views/index.ts';
 import { hookSentence } from '../../sentences.ts';
 import type { Cause, FailureDigest } from '../failure-digest.ts';
 import { backfill, runExpired } from './actions.ts';

@@ -1,7 +1,7 @@
 import { ChartColumn, Pause, Play, Square } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Link, useLocation } from 'wouter';
-import type { JobStatus } from '../../../client/views/status.ts';
+import type { JobStatus } from '../../../client/views/index.ts';
 import { formatTime } from '../../../workflows/schedule/slots.ts';
 import type { Place } from '../routes/jobs.ts';
 import { JobActions } from './action-list.tsx';

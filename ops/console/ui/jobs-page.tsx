@@ -1,7 +1,6 @@
 import type { ReactNode } from 'react';
 import { Link, Redirect } from 'wouter';
-import type { JobOverview } from '../../../client/views/list-jobs.ts';
-import type { JobStatus } from '../../../client/views/status.ts';
+import type { JobOverview, JobStatus } from '../../../client/views/index.ts';
 import { onHoldSentence } from '../../sentences.ts';
 import type { FailureDigest } from '../failure-digest.ts';
 import { jobPath } from './addresses.ts';

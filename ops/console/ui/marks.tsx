@@ -16,7 +16,7 @@ import {
   type LucideIcon,
 } from 'lucide-react';
 import type { ReactNode } from 'react';
-import type { SlotStatus } from '../../../client/views/status.ts';
+import type { SlotStatus } from '../../../client/views/index.ts';
 import type { Marked } from '../marked.ts';
 
 /** Each state has a shape and a word of its own, so that colour never has to be seen. */

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { RunReport } from '../../../client/views/run-report.ts';
+import type { RunReport } from '../../../client/views/index.ts';
 import { runRemarks } from '../../sentences.ts';
 import { AwsLink, ErrorText, Folded } from './parts.tsx';
 import { secondOf } from './words.ts';

@@ -1,7 +1,7 @@
 import { memo, useState, type KeyboardEvent, type MouseEvent, type ReactNode } from 'react';
 import { useLocation } from 'wouter';
 import { DAY, formatTime, HOUR, slotLength, type Cadence } from '../../../workflows/schedule/slots.ts';
-import type { JobStatus, PeriodStatus, SlotStatus } from '../../../client/views/status.ts';
+import type { JobStatus, PeriodStatus, SlotStatus } from '../../../client/views/index.ts';
 import { slotPath, withQuery } from './addresses.ts';
 import { Badge, markOf, MARKS } from './marks.tsx';
 import { mount } from './mount.ts';

@@ -1,7 +1,7 @@
 import { curveBasis, line } from 'd3-shape';
 import { useMemo, type ReactNode } from 'react';
-import type { Path } from '../../../client/aws/execution-trace.ts';
-import type { SlotDetail } from '../../../client/views/slot-detail.ts';
+import type { Path } from '../../../client/aws/index.ts';
+import type { SlotDetail } from '../../../client/views/index.ts';
 import {
   draw,
   LINE_HEIGHT,

@@ -1,7 +1,7 @@
 import { Pause, Play, RefreshCw, SkipForward } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
-import type { StoreDetail } from '../../../client/views/store-detail.ts';
+import type { StoreDetail } from '../../../client/views/index.ts';
 import { progressWords } from '../../sentences.ts';
 import type { Place } from '../routes/jobs.ts';
 import { isCatchingUp, localTime, STORE_STATES, storeStory, zoneName } from '../store-words.ts';

@@ -1,8 +1,6 @@
 import { useState, type ReactNode } from 'react';
 import { Link } from 'wouter';
-import type { RunLog } from '../../../client/views/run-logs.ts';
-import type { RunReport } from '../../../client/views/run-report.ts';
-import type { StoreDetail } from '../../../client/views/store-detail.ts';
+import type { RunLog, RunReport, StoreDetail } from '../../../client/views/index.ts';
 import { localTime, zoneName } from '../store-words.ts';
 import { jobPath, slotPath, withQuery } from './addresses.ts';
 import { handsOnFocus } from './focus.ts';

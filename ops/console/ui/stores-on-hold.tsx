@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
-import type { Failures } from '../../../client/views/failures.ts';
+import type { Failures } from '../../../client/views/index.ts';
 import { storePath } from './addresses.ts';
 import { Card, Folded, Table } from './parts.tsx';
 import { count, figure, minuteOf } from './words.ts';

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
-import type { RankedStore, Trends, VersionTrend } from '../../../client/views/trends.ts';
+import type { RankedStore, Trends, VersionTrend } from '../../../client/views/index.ts';
 import type { Place } from '../routes/jobs.ts';
 import { jobPath, slotPath, storePath } from './addresses.ts';
 import { Chart } from './chart.tsx';

@@ -10,9 +10,8 @@ import {
   type LucideIcon,
 } from 'lucide-react';
 import type { ReactNode } from 'react';
-import type { HaltNotice } from '../../../client/actions/pause.ts';
-import type { JobStatus } from '../../../client/views/status.ts';
-import type { Health } from '../../../client/views/verdict.ts';
+import type { HaltNotice } from '../../../client/actions/index.ts';
+import type { Health, JobStatus } from '../../../client/views/index.ts';
 import { jobSentence } from '../../sentences.ts';
 import { redrive } from './actions.ts';
 import { ActionButton } from './confirm.tsx';

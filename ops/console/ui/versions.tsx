@@ -1,6 +1,6 @@
 import { RotateCw } from 'lucide-react';
 import type { ReactNode } from 'react';
-import type { VersionTrend } from '../../../client/views/trends.ts';
+import type { VersionTrend } from '../../../client/views/index.ts';
 import { rerun } from './actions.ts';
 import { ActionButton } from './confirm.tsx';
 import { Badge } from './marks.tsx';

@@ -1,0 +1,47 @@
+// What the ledger keeps about the job as a whole: its pause, halts, trial, locks and record of actions.
+
+export {
+  readJobActions,
+  readStoreActions,
+  writeAction,
+  writeErasure,
+  type ActionRow,
+  type Deed,
+  type Signature,
+  type StoreAction,
+} from './actions.ts';
+export { approveBilling, checkBillingStart } from './billing-start.ts';
+export { bookTurns, spacingOf, type Spacing } from './book-turns.ts';
+export {
+  advanceTrial,
+  candidateOf,
+  haltOf,
+  isHeldByHalt,
+  joinTrial,
+  leaveTrial,
+  proveVersion,
+  trialOf,
+  type Version,
+} from './canary.ts';
+export { lockStore, unlockDead, unlockStore } from './group-locks.ts';
+export { hookCalls, HOOKS, type HookFailure, type HookName } from './hook-calls.ts';
+export {
+  changeJobState,
+  noteOpening,
+  pauseJob,
+  readJobState,
+  resumeJob,
+  resyncJob,
+  type Halt,
+  type JobState,
+} from './job-state.ts';
+export { checkRetention, forgottenBefore } from './retention.ts';
+export {
+  admittedIds,
+  failedStores,
+  hasOnlySkips,
+  limitsOf,
+  pickStores,
+  type Candidate,
+  type Trial,
+} from './trial.ts';

@@ -1,0 +1,43 @@
+// What other folders may ask of a slot's record, and do to it. Start with `slotStanding`.
+
+export { readTooManyNeedingAction } from './action-share.ts';
+export { noteIfComplete, readCompletePeriods } from './complete-periods.ts';
+export { isLeftByBucketChange, missedSlots } from './missed-slots.ts';
+export { pinPlacement, readPlacement } from './placements.ts';
+export {
+  addTime,
+  copyTimes,
+  percentile,
+  SLOWEST_KEPT,
+  versionsOf,
+  type RunTimes,
+  type VersionTally,
+} from './run-times.ts';
+export {
+  addToSlotRecord,
+  endSlotRecord,
+  isSummarized,
+  noteForce,
+  openSlotRecord,
+  readSlotRecord,
+  readSlotRecords,
+  slotId,
+  sumOf,
+  takeSlotRecord,
+  unfinishedForce,
+  type RoundRef,
+  type SlotRecord,
+  type Summary,
+  type Tally,
+} from './slot-records.ts';
+export {
+  endedState,
+  isAtWork,
+  isUnjudged,
+  roundsOf,
+  slotStanding,
+  startGrace,
+  type ExecutionState,
+  type RecordedSlotState,
+} from './slot-standing.ts';
+export { storeExecutions, type StoreExecution } from './store-executions.ts';
