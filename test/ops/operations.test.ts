@@ -198,8 +198,8 @@ test('plan counts a fleet that needs several shares, and runs no store', async (
   await expect(planJob(await job.open(), NaN)).rejects.toThrow('seconds is NaN');
   // 7 million runs a month, of one GB-second each.
   expect(plan.monthlyCost.handler).toBeCloseTo(93.28, 1);
-  // A step's write and read are $5.25, keeping it is $0.32, and waiting for the ledger is $1.40.
-  expect(plan.monthlyCost.eachStep).toBeCloseTo(6.97, 1);
+  // A step's write and read are $5.25, keeping it is $1.04, and waiting for the ledger is $0.70.
+  expect(plan.monthlyCost.eachStep).toBeCloseTo(6.99, 1);
   expect(job.runtime.usage()).toMatchObject({ executions: 0, s3: { gets: 2 } });
 });
 
