@@ -172,7 +172,8 @@ test('plan prices requests, and says what concurrency keeps up with them', async
   expect(requests).toEqual({ perDay: 100_000, concurrency: 2, needsConcurrency: 5 });
   // Three million runs of two seconds, in 512 MB and the relay's 256.
   expect(monthlyCost.requestsHandler).toBeCloseTo(60.83, 1);
-  expect(monthlyCost.requests).toBeCloseTo(26.55, 1);
+  // The job is in a group, so each run also takes the store's lock and gives it back.
+  expect(monthlyCost.requests).toBeCloseTo(30.36, 1);
   expect(monthlyCost.total - without.monthlyCost.total).toBeCloseTo(
     monthlyCost.requests + monthlyCost.requestsHandler,
   );
