@@ -6,8 +6,7 @@ import { connectJob } from './connect.ts';
 import { guard, type Handler } from './guard.ts';
 import { JobLoader } from './job-loader.ts';
 
-const services: RunServices = { ...connectJob(), strays: new StrayErrors() };
-services.strays.datePromises();
+const services: RunServices = { ...connectJob(), strays: new StrayErrors(true) };
 const loader = new JobLoader(services);
 
 export const handler: Handler<RunFunctionEvent> = guard(

@@ -70,7 +70,7 @@ class HandlerCall {
       this.timedOut = true;
       this.abort(new DOMException('The store is out of time in this invocation.', 'TimeoutError'));
     });
-    const stopListening = strays.listen((stray) => this.hear(stray));
+    const stopListening = strays.listen((stray) => this.hear(stray), this.call.alone);
 
     const { storeId, label, period, attempt } = context;
     const about = { kind: 'run', job: jobName, storeId, label, period, attempt } as const;
@@ -98,7 +98,7 @@ class HandlerCall {
   }
 
   private async hear(stray: StrayError): Promise<void> {
-    if (this.call.alone && stray.leftOver) return;
+    if (stray.leftOver) return;
     // An error that follows the timeout is most likely the abort itself, and the timeout says more.
     this.stray ??= this.timedOut ? { ...stray, error: this.stop.signal.reason } : stray;
     this.abort(stray.error);

@@ -1,4 +1,5 @@
 import { DateTime, Interval } from 'luxon';
+import { LRUCache } from 'lru-cache';
 import { dateAt, dateInMonth, monthOf, startOfDate, type CalendarDate } from './local-time.ts';
 import { followsCalendar, type PeriodLength, type Schedule } from './schedule.ts';
 import { DAY, HOUR, periodId, roundDown, slotStart, type Period, type Slot } from './slots.ts';
@@ -90,7 +91,7 @@ export function nominalSpan(id: string): PeriodSpan {
     if (!start || !end) throw notAPeriod(id);
     return { id, start: start.toMillis(), end: end.toMillis() };
   }
-  const { start, every, months = 1 } = readRegularId(id);
+  const { start, every, months = 1 } = regularIds.memo(id);
   const end =
     every === 'month' ? dateInMonth(monthOf(start) + months, new Date(start).getUTCDate()) : start + every;
   return { id, start, end };
@@ -102,7 +103,7 @@ export function nominalSpan(id: string): PeriodSpan {
  * does, `m15` is months whose ID has day 15, and `3m15+1` is spans of three such months that start a month after January.
  */
 export function periodOrdinal(id: string): { series: string; index: number } {
-  const { start, every, months = 1 } = readRegularId(id);
+  const { start, every, months = 1 } = regularIds.memo(id);
   if (every === 'month') {
     const [day, index] = [new Date(start).getUTCDate(), Math.floor(monthOf(start) / months)];
     return {
@@ -128,7 +129,12 @@ export function periodIdAt(series: string, index: number): string {
   return periodId(roundDown(0, every) + shift + index * every, every);
 }
 
-function readRegularId(id: string): PeriodLength & { start: number } {
+type RegularId = Readonly<PeriodLength & { start: number }>;
+
+/** Every row of every store's record names a period, and they are nearly all the same few. */
+const regularIds = new LRUCache<string, RegularId>({ max: 1000, memoMethod: (id) => readRegularId(id) });
+
+function readRegularId(id: string): RegularId {
   const [, date, hour = '00', count = 1, unit] =
     /^(.{10})(?:T(\d\d)Z)?(?:\/PT?([1-9]\d{0,4})([HDMY]))?$/.exec(id) ?? [];
   const start = Date.parse(`${date}T${hour}:00Z`);
