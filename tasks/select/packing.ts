@@ -6,7 +6,7 @@ const MAX_UNPACKED = 100;
 /** For each of a task's parallel lanes, while nobody knows how long the stores take. */
 const UNTIMED_STORES_PER_LANE = 100;
 
-export const MAX_STORES_PER_TASK = 2000;
+export const MAX_STORES_PER_TASK = 3000;
 
 /** The share of `timeout` that a pack is planned to fill. What a task has no time for is handed back. */
 const FILL = 0.7;

@@ -48,7 +48,7 @@ test('every store is in one pack, no pack is empty, and no item is too big for a
     concurrency: fc.integer({ min: 1, max: 300 }),
     parallelism: fc.integer({ min: 1, max: 100 }),
     timeout: fc.constantFrom(1000, 300_000),
-    storesPerTask: fc.option(fc.integer({ min: 1, max: 2000 }), { nil: undefined }),
+    storesPerTask: fc.option(fc.integer({ min: 1, max: 3000 }), { nil: undefined }),
   });
   const times = fc.array(fc.option(fc.nat(400_000), { nil: undefined }), { minLength: 1, maxLength: 5 });
   const property = fc.property(
@@ -65,7 +65,7 @@ test('every store is in one pack, no pack is empty, and no item is too big for a
       const items = packs.flatMap(toPackItems);
       const ids = items.flatMap((item) => JSON.parse(item).storeIds);
       expect([ids.length, new Set(ids).size]).toEqual([count, count]);
-      expect(packs.every(({ length }) => length > 0 && length <= (chosen.storesPerTask ?? 2000))).toBe(true);
+      expect(packs.every(({ length }) => length > 0 && length <= (chosen.storesPerTask ?? 3000))).toBe(true);
       expect(items.every((item) => Buffer.byteLength(item) < 140_000)).toBe(true);
     },
   );
