@@ -44,7 +44,7 @@ async function catchMutant(project: object, title: string) {
   return undefined;
 }
 
-/** With an argument, only the rules whose names match it are removed. `npm test` shows that the tests pass with none removed. */
+/** With an argument, only the rules whose names match it are removed. `npm test` and `npm run test:slow` show that the tests pass with none removed. */
 async function main() {
   const wanted = new RegExp(process.argv[2] ?? '');
   const plan = Object.entries(MUTANTS).flatMap(([name, mutants]) =>
