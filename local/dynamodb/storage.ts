@@ -3,7 +3,6 @@ import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { Stream } from 'node:stream';
 import { setImmediate } from 'node:timers/promises';
-import { isDeepStrictEqual } from 'node:util';
 import type { TableSpec } from '../assembly/deployment.ts';
 import { cannotWrite, isWriteFault, LocalRuntimeError } from '../folder.ts';
 import { itemSize, MAX_ITEM_BYTES, type Item } from './capacity.ts';
@@ -251,7 +250,8 @@ function changedEntries(table: TableSpec, write: Touch): [string, Touch][] {
       entries.set(`${space}~${key}`, { ...entries.get(`${space}~${key}`), space, [side]: item });
     }
   }
-  return [...entries].filter(([, { before, after }]) => !isDeepStrictEqual(before, after));
+  // dynalite's copies of an item have no prototype, so the entries are compared as text.
+  return [...entries].filter(([, { before, after }]) => JSON.stringify(before) !== JSON.stringify(after));
 }
 
 function startingWith(prefix: string): Range {

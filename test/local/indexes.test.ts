@@ -142,6 +142,9 @@ it('bills a write for each entry that is added, moved or removed', async () => {
   expect(await cost(dynamodb.deleteItem({ TableName, Key }))).toEqual([0, 6]);
   expect(await cost(dynamodb.deleteItem({ TableName, Key }))).toEqual([0, 1]);
   await put(indexed('billed', 'cost', '1'));
+  expect(await cost(dynamodb.updateItem({ TableName, Key, UpdateExpression: 'SET more = ipk' }))).toEqual([
+    0, 1,
+  ]);
   expect(await cost(dynamodb.updateItem({ TableName, Key, UpdateExpression: 'REMOVE ipk' }))).toEqual([0, 2]);
   expect(await found(lookup('cost'))).toEqual([]);
 });
