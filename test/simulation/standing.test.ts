@@ -1,4 +1,4 @@
-import { pause } from '../../client/actions/pause.ts';
+import { pause, resume } from '../../client/actions/pause.ts';
 import { runNow } from '../../client/actions/request-run.ts';
 import { runStore } from '../../client/actions/run-store.ts';
 import { skipPeriod } from '../../client/actions/skip.ts';
@@ -114,4 +114,17 @@ test("a slot's page is as red as its cell in the grid when a run by name ended b
     confirmSlot(job, (await findSlot(job, TODAY)) as never, 100),
   );
   expect(page.state).toBe('red');
+});
+
+test('resume reads the slots of the pause and the period before it, however long the job has run', async () => {
+  const made = scene({ stores: ['a'] });
+  await made.tickThrough(TODAY, TODAY + 10 * DAY);
+  await made.operate(pause);
+  await made.tickThrough(TODAY + 10 * DAY, TODAY + 12 * DAY);
+  const firsts: string[] = [];
+  made.world.on('request', ({ operation, input }) => {
+    if (operation === 'Query') firsts.push(input.ExpressionAttributeValues[':first'].S);
+  });
+  expect((await made.operate(resume)).passedOver).toEqual(['2027-01-14T00:00:00Z', '2027-01-15T00:00:00Z']);
+  expect(firsts.toSorted()[0]).toBe('2027-01-12T00:00:00Z');
 });
