@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { FRESH_FOR } from '../../../ops/console/shared-reads.ts';
 import { COMMAND } from '../harness/app-folder.ts';
 import { figure, inTurns, timed, type Options, type Row } from '../harness/benchmark.ts';
 import { JOB_NAME as JOB } from '../harness/daywheel.ts';
@@ -92,6 +94,8 @@ async function timeConsole(url: URL, { redSlot, failing }: Project, healthy: str
       assert.ok(response.ok && (name !== SEARCH || text.includes(healthy)), text);
     });
     times.set(name, ms);
+    // For this long the console would answer for the grid from what it has just read for the list.
+    if (path === '/jobs') await sleep(Math.max(FRESH_FOR, 4 * ms) + 100);
   }
   return times;
 }
