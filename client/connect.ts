@@ -7,7 +7,7 @@ import { backfill, slotsInRange } from './actions/backfill.ts';
 import { eraseStore, type Erased } from './actions/erase.ts';
 import type { Outcome } from './actions/follow.ts';
 import { pause, resume, type Paused, type Resumed, type ResumeOptions } from './actions/pause.ts';
-import { findRedSlots, redriveAndWait } from './actions/redrive.ts';
+import { findRedriveTargets, redriveAndWait } from './actions/redrive.ts';
 import { requestRun, type RunRequest } from './actions/request-run.ts';
 import { planRerun, rerun, type RerunPlan } from './actions/rerun.ts';
 import { runStore } from './actions/run-store.ts';
@@ -144,7 +144,7 @@ export function connect(jobName: string, options: ConnectOptions = {}): JobClien
         return backfill(job, slots, { forceBefore: how.force ? job.clock.now() : undefined });
       }),
     redrive: (how) =>
-      deployed(how, async (job) => redriveAndWait(job, await findRedSlots(job, sinceIn(how)))),
+      deployed(how, async (job) => redriveAndWait(job, await findRedriveTargets(job, sinceIn(how)))),
     rerun: (code, how) =>
       deployed(how, async (job) => {
         const plan = await planRerun(job, code);

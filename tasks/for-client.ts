@@ -6,7 +6,7 @@ export {
   MAX_LISTED_STORES,
   readExecutionInput,
   type ExecutionInput,
-  type Request,
+  type CheckedInput,
 } from './open/execution-input.ts';
 export type { EraseAnswer, EraseRefusal } from './operations/erase-store.ts';
 export type { SkipAnswer } from './operations/skip-period.ts';

@@ -7,7 +7,7 @@ export { backfill, estimateStores, neverRanInRange, slotsInRange } from './backf
 export { eraseStore, type Erased } from './erase.ts';
 export type { Outcome } from './follow.ts';
 export { pause, refuseIfPaused, resume, type HaltNotice } from './pause.ts';
-export { findRedSlots, redriveAndWait, type RedSlot } from './redrive.ts';
+export { findRedriveTargets, redriveAndWait, type RedriveTarget } from './redrive.ts';
 export { runNow } from './request-run.ts';
 export { planRerun, rerun } from './rerun.ts';
 export { findExpiredRuns, runExpired } from './run-expired.ts';

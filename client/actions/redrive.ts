@@ -20,7 +20,7 @@ import { redriveRequest } from './request-run.ts';
 import { addToBatch, beginAction, slotsDetail, workThrough, type Queueing } from './slot-queue.ts';
 
 /** Something that a redrive runs again: a red slot, or stores that failed outside any red slot's execution. */
-export interface RedSlot {
+export interface RedriveTarget {
   /** Stays the same for as long as the trouble does, so that a confirmation can name it. */
   readonly id: string;
   readonly slot: Slot;
@@ -47,7 +47,10 @@ interface RedriveScope {
 }
 
 /** What a redrive would run, oldest first. It changes nothing. */
-export async function findRedSlots(job: DeployedJob, { since, at }: RedriveScope = {}): Promise<RedSlot[]> {
+export async function findRedriveTargets(
+  job: DeployedJob,
+  { since, at }: RedriveScope = {},
+): Promise<RedriveTarget[]> {
   const { span, slots, failures, outsideSlots } = await readTrouble(job, {
     since: at === undefined ? since : at.first - job.settings.every,
   });
@@ -55,7 +58,7 @@ export async function findRedSlots(job: DeployedJob, { since, at }: RedriveScope
     failures.filter(({ kind }) => kind === 'expired'),
     ({ slot }) => slotId(slot),
   );
-  const red = new Map<string, RedSlot>();
+  const red = new Map<string, RedriveTarget>();
   const byName = new Set(outsideSlots);
   for (const { slot, state, record, failing } of slots) {
     // A store can also be run by name, outside its slot. If such a run failed, the slot shows red although its own
@@ -100,8 +103,8 @@ async function runByRedrive(
 }
 
 /** Stores of one slot and period share an execution. */
-function groupByExecution({ settings }: DeployedJob, outsideSlots: readonly Failure[]): RedSlot[] {
-  const batches = new Map<string, Omit<RedSlot, 'id'> & { storeIds: string[] }>();
+function groupByExecution({ settings }: DeployedJob, outsideSlots: readonly Failure[]): RedriveTarget[] {
+  const batches = new Map<string, Omit<RedriveTarget, 'id'> & { storeIds: string[] }>();
   for (const { storeId, kind, slot, period, onDemand, executionArn } of outsideSlots) {
     if (kind === 'rejected' || kind === 'expired' || (onDemand && !settings.onDemand)) continue;
     const storeIds = [storeId];
@@ -117,10 +120,10 @@ function groupByExecution({ settings }: DeployedJob, outsideSlots: readonly Fail
   return [...batches].map(([id, batch]) => ({ id, ...batch, failed: batch.storeIds.length }));
 }
 
-/** Redrives what `findRedSlots` found, a few at a time, and waits for it. */
+/** Redrives what `findRedriveTargets` found, a few at a time, and waits for it. */
 export async function redriveAndWait(
   job: DeployedJob,
-  slots: readonly RedSlot[],
+  slots: readonly RedriveTarget[],
   queueing: Queueing = {},
 ): Promise<Outcome[]> {
   if (slots.length > 0) await beginAction(job, { action: 'redrive', detail: slotsDetail(slots) });
@@ -134,7 +137,7 @@ export async function redriveAndWait(
 }
 
 /** Redrives the execution, joins it if it is going already, or starts a new one where AWS will not redrive. */
-async function redriveOne(job: DeployedJob, red: RedSlot): Promise<RoundRef> {
+async function redriveOne(job: DeployedJob, red: RedriveTarget): Promise<RoundRef> {
   const { executionArn } = red;
   const execution = executionArn === undefined ? undefined : await describeExecution(job, executionArn);
   if (execution?.status === 'RUNNING') return execution;
@@ -153,7 +156,7 @@ async function redriveOne(job: DeployedJob, red: RedSlot): Promise<RoundRef> {
 }
 
 /** Starts a new execution in place of one that cannot go on. What that one forced and finished stays finished. */
-async function restart(job: DeployedJob, red: RedSlot, old: Execution | undefined): Promise<RoundRef> {
+async function restart(job: DeployedJob, red: RedriveTarget, old: Execution | undefined): Promise<RoundRef> {
   const { slot, storeIds: stores, period = old?.request?.period } = red;
   const isCurrent = slot.every === job.settings.every;
   if (!isCurrent && !stores) {

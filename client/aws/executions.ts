@@ -12,7 +12,7 @@ import {
   readExecutionInput,
   sfnExecutions,
   type ExecutionInput,
-  type Request,
+  type CheckedInput,
 } from '../../tasks/for-client.ts';
 import { childArn, executionArnOf } from '../../workflows/job/index.ts';
 import { formatTime } from '../../workflows/schedule/index.ts';
@@ -30,7 +30,7 @@ interface ListedExecution extends RoundRef {
 /** An execution with what it was asked to do, and how it ended. */
 export interface Execution extends ListedExecution {
   /** Undefined when the input is one that Open slot refuses. */
-  readonly request?: Request | undefined;
+  readonly request?: CheckedInput | undefined;
   readonly error?: ErrorInfo | undefined;
   readonly redrivable: boolean;
   /** As JSON text, if it succeeded. */
@@ -118,7 +118,7 @@ function toListed(reply: Partial<ExecutionListItem>): ListedExecution {
   return { executionArn, redriveCount, status, startedAt, roundAt, stoppedAt: reply.stopDate?.getTime() };
 }
 
-function requestOf({ settings }: DeployedJob, input: string, startedAt: number): Request | undefined {
+function requestOf({ settings }: DeployedJob, input: string, startedAt: number): CheckedInput | undefined {
   try {
     return readExecutionInput(JSON.parse(input), startedAt, settings);
   } catch {

@@ -2,7 +2,7 @@ import {
   CUT_OFF,
   failuresIn,
   hasRecovered,
-  isDone,
+  isDoneInSlot,
   isSamePeriod,
   lookUpRecords,
   periodKey,
@@ -33,7 +33,7 @@ export interface SlotCheck {
 /** Failures that have just been confirmed and need no second read, by `keyOf`. */
 type Confirmed = ReadonlyMap<string, Failure>;
 
-/** What the store's own record says is wrong, with the executions that last worked on it. Call `withParkedRuns` first. */
+/** What the store's own record says is wrong, with the executions that last worked on it. Call `withDisplacedRuns` first. */
 export function failuresInRecord(job: DeployedJob, record: StoreRecord): Failure[] {
   return failuresIn(record, job.settings, job.clock.now()).map((failure) => ({
     ...failure,
@@ -70,9 +70,9 @@ export async function checkSlot(
   const failures = new Map(reported.failures.map((failure) => [keyOf(failure), failure]));
   let leftOthers = !record.rosterKey;
   // A force takes back outcomes, so a stale one proves nothing.
-  const trustStale = round.redo ? undefined : isDone;
+  const trustStale = round.redo ? undefined : isDoneInSlot;
   for await (const standing of readStandings(job, await readRoster(job, record), round, trustStale)) {
-    if (isDone(standing)) continue;
+    if (isDoneInSlot(standing.state)) continue;
     const failure = failuresInRecord(job, standing.record).find(
       ({ kind, period }) => kind === 'failed' && standing.period && isSamePeriod(period!, standing.period),
     );
@@ -114,7 +114,7 @@ function leftOwnRunUndone(job: DeployedJob, { period, slot }: Failure, record: S
   if (runIn(record, period)?.status === 'succeeded') return true;
   const status = recordedStatus(record, period);
   const isEarlierRunOver = period.end <= slotStart(slot) && (status === 'skipped' || status === 'forgotten');
-  return isEarlierRunOver && !isDone(standingInSlot(record, {}, { slot }, job));
+  return isEarlierRunOver && !isDoneInSlot(standingInSlot(record, {}, { slot }, job).state);
 }
 
 function confirm(job: DeployedJob, failure: Failure, record: StoreRecord): Failure | undefined {
@@ -125,6 +125,6 @@ function confirm(job: DeployedJob, failure: Failure, record: StoreRecord): Failu
   if (standing.state === 'expired') return { ...failure, ...since, kind: 'expired' };
   // A lifetime that has changed may have taken the period away, and its run with it.
   const isDropped = period.kind === 'owed' && !standing.run;
-  if (isDone(standing) || isDropped) return undefined;
+  if (isDoneInSlot(standing.state) || isDropped) return undefined;
   return { ...failure, ...since, error: standing.error ?? failure.error };
 }

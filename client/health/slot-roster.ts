@@ -34,11 +34,12 @@ export function readStandings<Store extends RosterStore>(
   job: DeployedJob,
   stores: Iterable<Store>,
   round: Omit<Round, 'key'>,
-  trustStale?: (standing: StoreInSlot) => boolean,
+  trustStale?: (state: StoreInSlot['state']) => boolean,
 ): AsyncGenerator<StoreInSlot & { store: Store; record: StoreRecord }> {
   return lookUpRecords(job, stores, {
     question: (store) => questionFor(store, round),
-    trustStale: trustStale && ((store, record) => trustStale(standingInSlot(record, store, round, job))),
+    trustStale:
+      trustStale && ((store, record) => trustStale(standingInSlot(record, store, round, job).state)),
     visit: (store, record) => ({ ...standingInSlot(record, store, round, job), store, record }),
   });
 }

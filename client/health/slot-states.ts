@@ -21,7 +21,7 @@ import { periodOf, slotAt, slotsBetween, slotStart, type Slot } from '../../work
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { listExecutions } from '../aws/executions.ts';
 
-/** How a slot stands. `mended` ended red, and all of its stores have finished since: only `readTrouble` can tell that. */
+/** How a slot stands. `mended` ended red, and a redrive would now run none of its stores. Only `readTrouble` can tell that. */
 export type SlotState = StartedSlot['state'] | 'mended' | 'missed';
 
 /** A slot that has started, or should have. */

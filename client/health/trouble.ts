@@ -12,7 +12,7 @@ import {
   storesNeedingAttention,
   storesOnHold,
   whyOnHold,
-  withParkedRuns,
+  withDisplacedRuns,
   type Failure,
   type RequestedRecord,
   type StoreOnHold,
@@ -168,7 +168,7 @@ async function readIndexed(
   const waiting: Waiting[] = [];
   const stores = ids.map((id) => ({ id }));
   const records = lookUpRecords(job, stores, {
-    visit: (_store, record) => withParkedRuns(job, record),
+    visit: (_store, record) => withDisplacedRuns(job, record),
   });
   for await (const record of records) {
     for (const { slot } of allRuns(record).filter(isUnfinished).filter(awaitsLeader)) {

@@ -7,7 +7,7 @@ import {
   type ErrorInfo,
   type Failure,
   type Round,
-  type SlotStanding,
+  type StoreStateInSlot,
   type StoreInSlot,
   type StoreRecord,
 } from '../../ledger/store/index.ts';
@@ -46,7 +46,7 @@ type Finding =
   | 'neverStarted';
 
 /** For the other states it depends on whether the slot is still to run the store. */
-const FINDINGS: Partial<Record<SlotStanding, AuditedStore['finding']>> = {
+const FINDINGS: Partial<Record<StoreStateInSlot, AuditedStore['finding']>> = {
   skipped: 'skipped',
   failed: 'failed',
   expired: 'failed',

@@ -1,5 +1,5 @@
 import { isSummarized, roundsOf, type SlotRecord } from '../../ledger/slots/index.ts';
-import type { SlotStanding } from '../../ledger/store/index.ts';
+import type { StoreStateInSlot } from '../../ledger/store/index.ts';
 import type { RosterStore } from '../../tasks/for-client.ts';
 import { SECOND } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
@@ -38,7 +38,7 @@ export interface StorePage {
   readonly stores: readonly SlotStore[];
 }
 
-const OUTCOME_OF: Record<SlotStanding, StoreOutcome> = {
+const OUTCOME_OF: Record<StoreStateInSlot, StoreOutcome> = {
   succeeded: 'succeeded',
   upToDate: 'succeeded',
   catchingUp: 'succeeded',

@@ -25,7 +25,7 @@ export interface RequestsStatus {
  * can do, `gaps` has slots that never ran, `waiting` has stores that wait for its leader, and `idle` has run nothing yet.
  */
 export type Health =
-  'halted' | 'failing' | 'behind' | 'recovering' | 'gaps' | 'waiting' | 'paused' | 'idle' | 'healthy';
+  'halted' | 'failing' | 'behind' | 'recovering' | 'paused' | 'gaps' | 'waiting' | 'idle' | 'healthy';
 
 /** What is wrong with a job, over all that the ledger keeps, whatever the grid shows. */
 export interface Verdict {
@@ -80,6 +80,7 @@ export function verdictOn(job: DeployedJob, trouble: Trouble): Verdict {
     (one) => one.state === 'running' && !one.record?.summary && !isBackfilling(one),
   );
   const hasRedSlot = slots.some(({ state }) => state === 'red');
+  // The worst comes first, and the first that is true is the job's health.
   const signs: Record<Health, boolean> = {
     halted: trouble.halt !== undefined,
     failing: failures.length > 0 || trouble.tooManyNeedAction || hasRedSlot,

@@ -2,7 +2,7 @@ import { openRuntime } from '../../local/index.ts';
 import {
   awaitAftermath,
   backfill,
-  findRedSlots,
+  findRedriveTargets,
   redriveAndWait,
   slotsInRange,
   type Outcome,
@@ -85,7 +85,7 @@ async function redrive(
 ): Promise<{ outcomes: Outcome[]; others: number }> {
   console.log('\nRedriving the red slots.\n');
   const { outcomes, calls } = await watchingShopify(demo, async () =>
-    redriveAndWait(job, await findRedSlots(job, { since }), { onOutcome: show }),
+    redriveAndWait(job, await findRedriveTargets(job, { since }), { onOutcome: show }),
   );
   const called = [...new Set(calls.map(({ domain }) => domain))];
   const others = called.filter((domain) => !failed.includes(domain)).length;

@@ -8,7 +8,7 @@ import { requested } from './requested.ts';
 /** What was last written about a period. `forgotten` is one that is over, and whose outcome the ledger no longer knows. */
 export type RecordedStatus = Run['status'] | 'notStarted' | 'forgotten';
 
-/** All that differs between the three kinds of run. */
+/** What each kind of run decides for itself: its key, its status, its window and what settles it. */
 export interface RunKind<Period extends RunPeriod = RunPeriod> {
   /** The end of the run's idempotency key. Outside systems remember those keys, so this never changes. */
   keyOf(period: Period): (string | number)[];
@@ -16,7 +16,7 @@ export interface RunKind<Period extends RunPeriod = RunPeriod> {
   /** Whether a period with this status may be run again, for someone who asks. */
   mayRedo(status: RecordedStatus, redo: Redo): boolean;
   /** Whether the record still allows a period that was chosen some time ago. */
-  isInTurn(record: StoreRecord, period: Period): boolean;
+  isNextToRun(record: StoreRecord, period: Period): boolean;
   /** What a run covers when it starts from the beginning. */
   windowOf(record: StoreRecord, run: UnfinishedRun & { readonly period: Period }): Window;
   /** Applies all that follows from the run, which is the last of the record's. */

@@ -16,7 +16,7 @@ export const latest: RunKind<LatestPeriod> = {
   // A store that was skipped as uninstalled this morning may be installed now.
   mayRedo: (status, { force }) => force || status === 'skipped',
 
-  isInTurn: () => true,
+  isNextToRun: () => true,
 
   windowOf(record, { slot, period, replaces, window: saved }) {
     const { windowEnd } = record;

@@ -33,7 +33,7 @@ export const owed: RunKind<OwedPeriod> = {
   mayRedo: (status, { force }) => force && status !== 'forgotten',
 
   // Two rounds may have cut different periods from one cursor, and a lifetime may have changed since.
-  isInTurn(record, period) {
+  isNextToRun(record, period) {
     const [next] = isReopened(record, period) ? [period] : unsettledPeriods(record);
     return next?.id === period.id && next.start === period.start && next.end === period.end;
   },

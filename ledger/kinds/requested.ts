@@ -69,7 +69,7 @@ export const requested: RunKind<RequestedPeriod> = {
 
   mayRedo: () => false,
 
-  isInTurn: () => true,
+  isNextToRun: () => true,
 
   windowOf({ windowEnd = 0, request }, { period, window }) {
     // A rerun that has failed is redriven by a request that no longer says where its window starts.

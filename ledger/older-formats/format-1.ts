@@ -56,7 +56,7 @@ export function readFormat1Items({ table }: Ledger, storeId: string): Promise<It
 }
 
 /** Makes a record say what the store's format 1 items say. It is a pure function, so readers use it too. */
-export function foldFormat1(ledger: Ledger, record: StoreRecord, items: readonly Item[]): StoreRecord {
+export function withFormat1Items(ledger: Ledger, record: StoreRecord, items: readonly Item[]): StoreRecord {
   const now = ledger.clock.now();
   const found = items
     .filter((item) => isUnexpired(item, now))

@@ -28,7 +28,7 @@ export function endedState(record: SlotRecord): RecordedSlotState | undefined {
 }
 
 /**
- * The one answer to "how does this slot stand?".
+ * The one answer to "how does this slot stand?", by its own record and execution. Its stores' records may say more.
  * @param execution That of its latest round, or undefined if Step Functions does not know it.
  */
 export function slotStanding(

@@ -59,6 +59,16 @@ export function periodToCarry(record: StoreRecord, own: RunPeriod, round: Round)
     : undefined;
 }
 
+/**
+ * The period of an earlier run that the slot which starts at this time has been finishing. A reader cannot ask
+ * `periodToCarry`, since it does not know which checkpoints the job's code can use. So it goes by what has happened.
+ */
+export function carriedSince(record: StoreRecord, own: RunPeriod, slotStart: number): RunPeriod | undefined {
+  const run = lastWorkedOn(record);
+  if (!run || isFinished(run) || !run.checkpoint) return undefined;
+  return run.at >= slotStart && run.period.start < own.end ? run.period : undefined;
+}
+
 /** Where a run that has begun belongs once this round takes it up, and since when it counts as carried over. */
 export function carriedInto(
   run: UnfinishedRun,

@@ -106,7 +106,7 @@ async function decide(
   throw keepsChanging(storeId);
 }
 
-/** Ends a lease under which nothing was done. The rest of the record stays as it is, and so does an unfolded one. */
+/** Ends a lease under which nothing was done. It writes nothing else, so format 1 items are still to be taken in. */
 async function dropLease(
   { table, clock }: Ledger,
   storeId: string,

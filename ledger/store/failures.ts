@@ -35,8 +35,8 @@ export interface Failure {
   readonly storeId: string;
   readonly label?: string | undefined;
   /**
-   * `notReached` was asked for by name, and its execution ended before it ran. `overdue` owes a period that no slot
-   * has run. `invalid` has a bad field, and `rejected` is a value that cannot be an ID.
+   * `notReached` has an overdue request, or was asked for by name in an execution that ended before it ran. `overdue`
+   * owes a period that no slot has run. `invalid` has a bad field, and `rejected` is a value that cannot be an ID.
    */
   readonly kind: 'failed' | 'expired' | 'notReached' | 'overdue' | 'invalid' | 'rejected';
   readonly period?: RunPeriod | undefined;
@@ -138,7 +138,7 @@ export function whyOnHold(record: StoreRecord, now: number): StoreOnHold | undef
   );
 }
 
-/** What the store's own record says is wrong. Nothing is while it is paused. Call `withParkedRuns` first. */
+/** What the store's own record says is wrong. Nothing is while it is paused. Call `withDisplacedRuns` first. */
 export function failuresIn(record: StoreRecord, settings: Settings, now: number): Failure[] {
   if (isPaused(record, now)) return [];
   const { storeId, label, problem, streak } = record;

@@ -2,7 +2,7 @@ import { nominalSpan } from '../../workflows/schedule/index.ts';
 import { isOwed } from '../kinds/owed.ts';
 import { requestedAt } from '../kinds/requested.ts';
 import type { Ledger } from '../table/table.ts';
-import { keptUntil, readParkedRuns, withLargeResults } from './older-runs.ts';
+import { keptUntil, readDisplacedRuns, withLargeResults } from './older-runs.ts';
 import { isOpenStatus, readRecord, withArchivedRuns, withOlderRuns } from './read-record.ts';
 import { runIn, type StoreRecord } from './record.ts';
 import { recordedStatus } from './run-state.ts';
@@ -18,7 +18,7 @@ export interface History {
 /** The record is read first. A run that moves out of it meanwhile is then seen twice, and not missed. */
 export async function readHistory(ledger: Ledger, storeId: string): Promise<History> {
   const { settings, clock } = ledger;
-  const whole = await withParkedRuns(
+  const whole = await withDisplacedRuns(
     ledger,
     await withArchivedRuns(ledger, await readRecord(ledger, storeId)),
   );
@@ -44,13 +44,13 @@ export async function readHistory(ledger: Ledger, storeId: string): Promise<Hist
 }
 
 /** The record with its unfinished runs that have moved to items of their own. A store that has none costs no read. */
-export async function withParkedRuns(ledger: Ledger, record: StoreRecord): Promise<StoreRecord> {
+export async function withDisplacedRuns(ledger: Ledger, record: StoreRecord): Promise<StoreRecord> {
   const open = record.periods.periodsThatAre('waiting', 'failed', 'unselected');
   if (open.every((id) => runIn(record, nominalSpan(id)))) return record;
-  const parked = await readParkedRuns(ledger, record.storeId);
+  const displaced = await readDisplacedRuns(ledger, record.storeId);
   // A copy stays behind when its period finishes.
   return withOlderRuns(
     record,
-    parked.filter(({ period }) => isOpenStatus(recordedStatus(record, period))),
+    displaced.filter(({ period }) => isOpenStatus(recordedStatus(record, period))),
   );
 }

@@ -1,5 +1,5 @@
 import pMap, { pMapIterable } from 'p-map';
-import { foldFormat1, format1Key } from '../older-formats/format-1.ts';
+import { withFormat1Items, format1Key } from '../older-formats/format-1.ts';
 import { storeIdOf, storeKey } from '../table/keys.ts';
 import { prepareRecord, type Question } from './read-record.ts';
 import { recordFromItem } from './record-item.ts';
@@ -67,11 +67,11 @@ async function readRecords<Store extends { readonly id: string }>(
 
   const oldKeys = stores.flatMap((store) => {
     const period = question(store)?.period;
-    return period && period.kind !== 'owed' && !records.get(store.id)?.folded
+    return period && period.kind !== 'owed' && !records.get(store.id)?.includesFormat1
       ? [format1Key(store.id, period)]
       : [];
   });
-  const fold = (item: Item): StoreRecord => foldFormat1(ledger, records.get(storeIdOf(item))!, [item]);
+  const fold = (item: Item): StoreRecord => withFormat1Items(ledger, records.get(storeIdOf(item))!, [item]);
   for (const item of await table.getMany(oldKeys, consistent)) records.set(storeIdOf(item), fold(item));
   return records;
 }

@@ -5,7 +5,14 @@ import type { Question } from './read-record.ts';
 import { runIn, type StoreRecord } from './record.ts';
 import type { Round } from './round.ts';
 import { dueState, type DueState } from './run-state.ts';
-import { isFinished, isOutcome, type ErrorInfo, type Run, type RunPeriod } from './run.ts';
+import {
+  isFinished,
+  isFinishedStatus,
+  type ErrorInfo,
+  type FinishedRun,
+  type Run,
+  type RunPeriod,
+} from './run.ts';
 
 /** A month of daily periods. A store that owes more goes on in its next slot, so that it cannot hold this one up for long. */
 export const MAX_PERIODS_PER_ROUND = 31;
@@ -35,11 +42,18 @@ export type NextRun =
     };
 
 /** Of several periods, the round takes one that can run now, then one that can run later, and last reports one that has failed. */
-const URGENCY: readonly DueState[] = ['due', 'locked', 'waiting', 'failed', 'needsAction', 'paused'];
+const URGENCY: Record<Exclude<DueState, FinishedRun['status']>, number> = {
+  due: 1,
+  locked: 2,
+  waiting: 3,
+  failed: 4,
+  needsAction: 5,
+  paused: 6,
+};
 
 /** The one answer to "what should this store do next?", for Select bucket, Review results, the client and `testJob`. */
 export function nextRun(record: StoreRecord, store: StoreInRound, round: Round, now: number): NextRun {
-  const inPeriod = (period: RunPeriod): NextRun => ({
+  const inPeriod = (period: RunPeriod): NextRun & { state: DueState } => ({
     state: dueState(record, period, round, now),
     period,
     run: runIn(record, period),
@@ -55,8 +69,11 @@ export function nextRun(record: StoreRecord, store: StoreInRound, round: Round, 
   const candidates = periodsInRound(record, round, named)
     .filter((period) => period.end <= owedUntil || isReopened(record, period))
     .map(inPeriod);
-  const [next] = URGENCY.flatMap((urgency) => candidates.filter(({ state }) => state === urgency));
-  if (next) return next;
+  const [first] = candidates
+    .flatMap((next) => (isFinishedStatus(next.state) ? [] : { next, urgency: URGENCY[next.state] }))
+    .sort((a, b) => a.urgency - b.urgency);
+  if (first) return first.next;
+  // Nothing is left to run. The store owed nothing, unless it has settled a period in this round or since the slot's time.
   const last = named
     ? runIn(record, { ...named, kind: 'owed' })
     : record.runs.filter(isFinished).findLast(isOwed);
@@ -92,9 +109,19 @@ export function needsNothingMore(state: string): state is 'succeeded' | 'skipped
   return state === 'succeeded' || state === 'skipped' || state === 'upToDate' || state === 'paused';
 }
 
+/** Whether the round will not try the store again, and has something to report of it. */
+export function isFinalInRound(state: string): state is 'failed' | 'expired' | 'needsAction' {
+  return state === 'failed' || state === 'expired' || state === 'needsAction';
+}
+
+/** Whether the slot has nothing left to do for the store, not even in a redrive. */
+export function isDoneInSlot(state: string): boolean {
+  return needsNothingMore(state) || state === 'unselected' || (isFinalInRound(state) && state !== 'failed');
+}
+
 /** Whether the owed period that the round last saw the store at has been settled. */
 export function hasSettled(record: StoreRecord, { period }: StoreInRound, round: Round): boolean {
-  return period?.kind === 'owed' && isOutcome(dueState(record, period, round, 0));
+  return period?.kind === 'owed' && isFinishedStatus(dueState(record, period, round, 0));
 }
 
 /** The finished run for which the round counts the store as done. */

@@ -29,7 +29,11 @@ const historyItemSchema = v.object({ done: v.array(finishedRunSchema) });
 const resultItemSchema = v.object({ json: v.string() });
 
 /** Copies an unfinished run to an item of its own. A copy that was delayed does not replace a later one. */
-export async function parkRun(ledger: Ledger, record: StoreRecord, run: UnfinishedRun): Promise<void> {
+export async function saveDisplacedRun(
+  ledger: Ledger,
+  record: StoreRecord,
+  run: UnfinishedRun,
+): Promise<void> {
   const { storeId, revision: rev } = record;
   const item = { ...itemFor(ledger, runKey(storeId, run.period), [run]), rev, run: unfinishedRunToItem(run) };
   await ledger.table.put(item, 'attribute_not_exists(#pk) OR #rev < :rev', { values: { rev } });
@@ -54,7 +58,7 @@ export async function saveResult(
   await ledger.table.put({ ...itemFor(ledger, resultKey(storeId, run), [run]), json, at: run.at });
 }
 
-export async function readParkedRun(
+export async function readDisplacedRun(
   { table, clock }: Ledger,
   storeId: string,
   period: RunPeriod,
@@ -63,8 +67,8 @@ export async function readParkedRun(
   return item && isUnexpired(item, clock.now()) ? checkItem(runItemSchema, item).run : undefined;
 }
 
-/** Every parked copy, whether or not its period has finished since. */
-export async function readParkedRuns(ledger: Ledger, storeId: string): Promise<UnfinishedRun[]> {
+/** Every displaced copy, whether or not its period has finished since. */
+export async function readDisplacedRuns(ledger: Ledger, storeId: string): Promise<UnfinishedRun[]> {
   return (await readAll(ledger, storeKey(storeId, 'run'))).map((item) => checkItem(runItemSchema, item).run);
 }
 

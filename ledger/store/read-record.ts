@@ -1,12 +1,12 @@
-import { foldFormat1, readFormat1Items } from '../older-formats/format-1.ts';
+import { withFormat1Items, readFormat1Items } from '../older-formats/format-1.ts';
 import { storeKey } from '../table/keys.ts';
 import type { Item, Ledger } from '../table/table.ts';
-import { readArchivedRuns, readParkedRun } from './older-runs.ts';
+import { readArchivedRuns, readDisplacedRun } from './older-runs.ts';
 import { recordFromItem } from './record-item.ts';
 import { allRuns, emptyRecord, runIn, type StoreRecord } from './record.ts';
 import type { Redo } from './round.ts';
 import { recordedStatus } from './run-state.ts';
-import { isOutcome, periodKey, type Run, type RunPeriod } from './run.ts';
+import { isFinishedStatus, periodKey, type Run, type RunPeriod } from './run.ts';
 import { writeOffExpiredLease } from './transitions.ts';
 
 /** What a reader is going to ask of a record, and so which of its older runs must be read too. */
@@ -27,7 +27,7 @@ export async function readRecord(
   return openRecord(ledger, storeId, item, question);
 }
 
-/** Makes a record of its item, with the store's format 1 items folded in if that has not happened yet. */
+/** Makes a record of its item, with the store's format 1 items taken in if that has not happened yet. */
 export async function openRecord(
   ledger: Ledger,
   storeId: string,
@@ -35,7 +35,9 @@ export async function openRecord(
   question: Question,
 ): Promise<StoreRecord> {
   const record = item ? recordFromItem(item) : emptyRecord(storeId);
-  const whole = record.folded ? record : foldFormat1(ledger, record, await readFormat1Items(ledger, storeId));
+  const whole = record.includesFormat1
+    ? record
+    : withFormat1Items(ledger, record, await readFormat1Items(ledger, storeId));
   return prepareRecord(ledger, whole, question);
 }
 
@@ -85,9 +87,11 @@ async function withRunFor(
   if (runIn(record, period)) return record;
   const status = recordedStatus(record, period);
   if (isOpenStatus(status)) {
-    const parked = await readParkedRun(ledger, record.storeId, period);
-    return parked ? withOlderRuns(record, [parked]) : record;
+    const displaced = await readDisplacedRun(ledger, record.storeId, period);
+    return displaced ? withOlderRuns(record, [displaced]) : record;
   }
   // Whether a finished run is redone depends on when it finished, which only its row says.
-  return redo && (isOutcome(status) || status === 'forgotten') ? withArchivedRuns(ledger, record) : record;
+  return redo && (isFinishedStatus(status) || status === 'forgotten')
+    ? withArchivedRuns(ledger, record)
+    : record;
 }

@@ -141,7 +141,7 @@ export function recordFromItem(item: Item): StoreRecord {
     olderRuns: [],
     stored: { runs, label: rest.label },
     // A claim makes the item with nothing but a lease. Only a write of the whole record sets the mark.
-    folded: mark !== undefined,
+    includesFormat1: mark !== undefined,
   };
 }
 

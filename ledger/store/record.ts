@@ -103,8 +103,8 @@ export interface StoreRecord {
   readonly olderRuns: readonly Run[];
   /** What the item held when it was read, which tells a write what has changed. */
   readonly stored: Pick<StoreRecord, 'runs' | 'label'>;
-  /** False until the store's format 1 items have been folded in. */
-  readonly folded: boolean;
+  /** False until the store's format 1 items have been taken in. */
+  readonly includesFormat1: boolean;
 }
 
 /** The record of a store that has no item. */
@@ -117,7 +117,7 @@ export function emptyRecord(storeId: string): StoreRecord {
     runs: [],
     olderRuns: [],
     stored: { runs: [] },
-    folded: false,
+    includesFormat1: false,
   };
 }
 
@@ -142,7 +142,7 @@ export function runIn({ runs, olderRuns }: StoreRecord, period: RunPeriod): Run 
   return runs.find(isWanted) ?? olderRuns.find(isWanted);
 }
 
-/** Whether the record says more than its item does, as it does after a fold or the write-off of a lease. */
-export function hasUnsavedRuns({ folded, runs, stored }: StoreRecord): boolean {
-  return !folded || runs !== stored.runs;
+/** Whether the record says more than its item does, as it does after format 1 items were taken in, or the write-off of a lease. */
+export function hasUnsavedRuns({ includesFormat1, runs, stored }: StoreRecord): boolean {
+  return !includesFormat1 || runs !== stored.runs;
 }

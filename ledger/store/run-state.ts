@@ -2,7 +2,14 @@ import { kindOf, type RecordedStatus } from '../kinds/kinds.ts';
 import { periodToCarry } from './carry-over.ts';
 import { runIn, type StoreRecord } from './record.ts';
 import type { Redo, Round } from './round.ts';
-import { isFinished, isOutcome, isSamePeriod, usageIn, type FinishedRun, type RunPeriod } from './run.ts';
+import {
+  isFinished,
+  isFinishedStatus,
+  isSamePeriod,
+  usageIn,
+  type FinishedRun,
+  type RunPeriod,
+} from './run.ts';
 import { isPaused } from './store-pause.ts';
 
 /**
@@ -37,7 +44,7 @@ export function dueState(record: StoreRecord, period: RunPeriod, round: Round, n
   if (record.lease) return 'locked';
   if (isPaused(record, now)) return 'paused';
   if (periodToCarry(record, period, round)) return 'locked';
-  if (!kindOf(period).isInTurn(record, period)) return 'locked';
+  if (!kindOf(period).isNextToRun(record, period)) return 'locked';
   return run?.status === 'waiting' && (run.notBefore ?? 0) > now ? 'waiting' : 'due';
 }
 
@@ -59,7 +66,7 @@ function outcomeFor(
   state: RunState,
   redo: Redo | undefined,
 ): FinishedRun['status'] | undefined {
-  if (state !== 'forgotten' && !isOutcome(state)) return undefined;
+  if (state !== 'forgotten' && !isFinishedStatus(state)) return undefined;
   // A run whose history has expired finished before any round that can still run.
   const isRedone =
     redo && kindOf(period).mayRedo(state, redo) && (runIn(record, period)?.at ?? 0) < redo.before;

@@ -33,7 +33,7 @@ export interface RequestedPeriod extends PeriodSpan {
   readonly requested: number;
 }
 
-/** What a run is for. Each kind has a module in `ledger/kinds`, which holds all that is particular to it. */
+/** What a run is for. Each kind has a module in `ledger/kinds`, which holds its rules. */
 export type RunPeriod = LatestPeriod | OwedPeriod | RequestedPeriod;
 
 /** What a run covers, in epoch milliseconds. With no `since` it covers everything up to `until`. */
@@ -163,12 +163,12 @@ export type UnfinishedRun = WaitingRun | FailedRun | UnselectedRun;
 export type Run = FinishedRun | UnfinishedRun;
 
 /** Whether a run of this status has settled its period. */
-export function isOutcome(status: string | undefined): status is FinishedRun['status'] {
+export function isFinishedStatus(status: string | undefined): status is FinishedRun['status'] {
   return status === 'succeeded' || status === 'skipped' || status === 'expired';
 }
 
 export function isFinished(run: Run): run is FinishedRun {
-  return isOutcome(run.status);
+  return isFinishedStatus(run.status);
 }
 
 export function isUnfinished(run: Run): run is UnfinishedRun {

@@ -2,18 +2,17 @@ import { slotAt, slotStart } from '../../workflows/schedule/index.ts';
 import { isOwed, unsettledPeriods } from '../kinds/owed.ts';
 import { isRequestOverdue } from '../kinds/requested.ts';
 import type { Ledger } from '../table/table.ts';
-import { lastWorkedOn } from './carry-over.ts';
-import { failuresIn, invalidStore, whyOnHold, whyFailed, type Failure } from './failures.ts';
+import { carriedSince } from './carry-over.ts';
+import { failuresIn, invalidStore, whyFailed, whyOnHold, type Failure } from './failures.ts';
 import type { History } from './history.ts';
-import { needsNothingMore, nextRun, type StoreInRound } from './next-run.ts';
+import { nextRun, type StoreInRound } from './next-run.ts';
 import { runIn, type StoreRecord } from './record.ts';
 import type { Round } from './round.ts';
 import { runState, type RunState } from './run-state.ts';
 import {
   awaitsLeader,
   isFinished,
-  isOutcome,
-  isUnfinished,
+  isFinishedStatus,
   needsAction,
   type ErrorInfo,
   type Run,
@@ -25,12 +24,12 @@ import { isPaused } from './store-pause.ts';
  * How a store stands in one slot. `upToDate` owed nothing, and `catchingUp` has settled some owed periods and not all.
  * `unselected` left the source before it finished. `waiting` has begun, or has a success that a force is to replace.
  */
-export type SlotStanding =
+export type StoreStateInSlot =
   Exclude<RunState, 'forgotten'> | 'upToDate' | 'catchingUp' | 'waitingForLeader' | 'paused' | 'needsAction';
 
 /** A store in one slot, with the period and the run that its state is about. */
 export interface StoreInSlot {
-  readonly state: SlotStanding;
+  readonly state: StoreStateInSlot;
   readonly period?: RunPeriod | undefined;
   readonly run?: Run | undefined;
   readonly error?: ErrorInfo | undefined;
@@ -51,41 +50,29 @@ export function standingInSlot(
 
   const start = slotStart(round.slot);
   const settled = record.runs.filter(isFinished).findLast((run) => isOwed(run) && run.period.end <= start);
+  // No round has an empty key, so a run that has failed in any round looks due here. `runState` says below that it failed.
   const { state: next, period, run } = nextRun(record, store, { ...round, key: '' }, clock.now());
   if (!period) return { state: next, period: settled?.period, run: settled };
 
   const found = { period, run, error: whyFailed(run, settings) };
-  if (isOutcome(next)) return { ...found, state: next === 'expired' && paused ? 'paused' : next };
+  if (isFinishedStatus(next)) return { ...found, state: next === 'expired' && paused ? 'paused' : next };
   const state = runState(record, period);
   if (state !== 'running' && (paused || (state === 'notStarted' && start < (record.pause?.until ?? 0)))) {
     return { ...found, state: 'paused' };
   }
   if (state === 'waiting' && needsAction(run)) return { ...found, state: 'needsAction' };
   // The slot's own run has not begun while it is finishing an earlier one, and the store stands as that run does.
-  const carried = state === 'notStarted' && !round.each ? lastWorkedOn(record) : undefined;
-  if (
-    carried &&
-    isUnfinished(carried) &&
-    carried.checkpoint &&
-    carried.at >= start &&
-    carried.period.start < period.end
-  ) {
-    return standingInSlot(record, { period: carried.period }, round, { settings, clock });
-  }
-  if (state === 'forgotten' || isOutcome(state)) return { ...found, state: 'waiting' };
+  const carried = state === 'notStarted' && !round.each && carriedSince(record, period, start);
+  if (carried) return standingInSlot(record, { period: carried }, round, { settings, clock });
+  if (state === 'forgotten' || isFinishedStatus(state)) return { ...found, state: 'waiting' };
   if (state === 'waiting' && awaitsLeader(run)) return { ...found, state: 'waitingForLeader' };
   const isCatchingUp = state === 'notStarted' && round.each && settled && settled.at >= start;
   return isCatchingUp ? { state: 'catchingUp', period, run: settled } : { ...found, state };
 }
 
-/** Whether the slot has nothing left to do for the store. */
-export function isDone({ state }: StoreInSlot): boolean {
-  return needsNothingMore(state) || state === 'expired' || state === 'unselected' || state === 'needsAction';
-}
-
 /**
- * Where a store stands, in one word. `recovered` has succeeded since a run that is still failed. `queued` has a request
- * or an owed period that nothing has started yet. `notSelected` was left out of its latest slot by the job's source.
+ * Where a store stands, in one word. `recovered` has succeeded since a run that is still failed. `queued` has not run yet and has a request or a
+ * period to come, or was asked for again after it needed action. `notSelected` was left out of its latest slot by the job's source.
  */
 export type StoreState =
   | 'healthy'

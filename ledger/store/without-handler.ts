@@ -4,7 +4,7 @@ import { ownPeriod, questionFor, type StoreInRound } from './next-run.ts';
 import { isKnown, type StoreRecord } from './record.ts';
 import type { Round } from './round.ts';
 import { dueState, recordedStatus, type RunState } from './run-state.ts';
-import { isOutcome, skippedByLeader, type FinishedRun, type Run, type RunPeriod } from './run.ts';
+import { isFinishedStatus, skippedByLeader, type FinishedRun, type Run, type RunPeriod } from './run.ts';
 import { keepSteps } from './steps.ts';
 import { takeUpRun, unselectRun, withRun } from './transitions.ts';
 import { amendRecord } from './write-record.ts';
@@ -25,7 +25,7 @@ export async function keepForce(
   const periodsIn = (record: StoreRecord): RunPeriod[] =>
     (round.each ? periodsInRound(record, round, store.named) : [ownPeriod(store, round)]).filter(
       (period) =>
-        isOutcome(recordedStatus(record, period)) && dueState(record, period, round, at) === 'paused',
+        isFinishedStatus(recordedStatus(record, period)) && dueState(record, period, round, at) === 'paused',
     );
   for (const period of round.each ? periodsIn(read) : []) await keepSteps(ledger, store.id, period);
   await amendRecord(ledger, store.id, questionFor(store, round), (record) =>
@@ -51,7 +51,7 @@ export async function markUnselected(
     const status = recordedStatus(record, period);
     // A store that has been erased must not get a record again.
     if (!isKnown(record)) return 'skipped';
-    if (isOutcome(status)) return status;
+    if (isFinishedStatus(status)) return status;
     return status === 'unselected' || status === 'forgotten' ? 'skipped' : undefined;
   };
   const record = await amendRecord(ledger, store.id, question, (latest) => {
@@ -86,7 +86,7 @@ export function followersRun(
   }
   // A forced run that must wait reopens the period, so that whichever round follows the leader's success runs it.
   const status = recordedStatus(own, period);
-  return status === 'notStarted' || (isOutcome(status) && round.redo?.force)
+  return status === 'notStarted' || (isFinishedStatus(status) && round.redo?.force)
     ? { ...takeUpRun(own, period, round, at), why: 'leader' }
     : undefined;
 }

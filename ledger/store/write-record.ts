@@ -5,7 +5,7 @@ import { STORE_FORMAT, type Item, type Ledger } from '../table/table.ts';
 import { attentionKeys } from './attention.ts';
 import { lastWorkedOn } from './carry-over.ts';
 import { saveLabel } from './labels.ts';
-import { archiveRuns, parkRun, saveResult } from './older-runs.ts';
+import { archiveRuns, saveDisplacedRun, saveResult } from './older-runs.ts';
 import { readRecord, type Question } from './read-record.ts';
 import { billedSize, recordToItem } from './record-item.ts';
 import type { StoreRecord } from './record.ts';
@@ -63,7 +63,7 @@ export async function saveRecord(ledger: Ledger, record: StoreRecord): Promise<S
       periods,
       runs,
       stored: { runs, label },
-      folded: true,
+      includesFormat1: true,
     };
   };
   const toItem = (next: StoreRecord): Item => ({
@@ -86,7 +86,7 @@ export async function saveRecord(ledger: Ledger, record: StoreRecord): Promise<S
     next = withRuns(next.runs.filter((run) => !archived.some((other) => other === run)));
   }
 
-  for (const run of displaced) await parkRun(ledger, record, run);
+  for (const run of displaced) await saveDisplacedRun(ledger, record, run);
   await archiveRuns(ledger, record, archived);
   if (label !== undefined && label !== stored.label) await saveLabel(ledger, storeId, label);
   const item = archived.length > 0 ? toItem(next) : whole;

@@ -27,7 +27,7 @@ export interface ExecutionInput {
 }
 
 /** The input, checked, with times as epoch milliseconds. */
-export interface Request {
+export interface CheckedInput {
   readonly at: number;
   readonly buckets: number;
   /** With `stores`, the first of them. */
@@ -63,7 +63,7 @@ const schema = v.strictObject(
   'The fields are at, storeId, stores, period, force and buckets.',
 );
 
-export function readExecutionInput(input: unknown, startTime: number, settings: Settings): Request {
+export function readExecutionInput(input: unknown, startTime: number, settings: Settings): CheckedInput {
   if (typeof input !== 'object' || input === null || Array.isArray(input)) {
     refuse('The input', input, 'Use {}, or an object such as {"at": "2027-01-02T07:00Z"}.');
   }

@@ -3,6 +3,7 @@ import {
   hasSettled,
   lastRunIn,
   lookUpRecords,
+  isFinalInRound,
   needsNothingMore,
   nextRun,
   questionFor,
@@ -77,6 +78,7 @@ class Findings {
     if (seen.failed) return void this.open.push(seen);
     const { clock, settings } = this.services;
     const { round, breaker, hooks } = this.state;
+    // Under `periods: 'each'`, `seen.period` is the first that this pass was given. `nextRun` finds where the store is now.
     const advanced = hasSettled(record, seen, round);
     const store = advanced ? changed(seen, { settled: true }) : seen;
     const { state, period, run } = nextRun(record, store, round, clock.now());
@@ -85,7 +87,7 @@ class Findings {
     const reached =
       store.runsAs !== undefined &&
       (advanced || needsNothingMore(state) || isRunning || run?.at !== store.changedAt);
-    const isFinal = state === 'failed' || state === 'expired' || state === 'needsAction';
+    const isFinal = isFinalInRound(state);
     const earlier = seen.carried && runIn(record, seen.carried);
     if (earlier?.status === 'succeeded') {
       this.carried.push({ storeId: seen.id, period: earlier.period, until: earlier.window.until });
@@ -105,7 +107,7 @@ class Findings {
       const failure = { storeId: store.id, label: store.label, period, error: whyFailed(run, settings) };
       if (hooks?.includes('onFailure')) this.notices.push(...noticesOf(failure, record, round, settings));
       if (state === 'needsAction') return countIn(this.tally, state);
-      return void this.open.push(changed(store, { ...known, failed: true, announced: true }));
+      return void this.open.push(changed(store, { ...known, failed: true, hookWasTold: true }));
     }
     const alone = store.alone ?? (HARMS_OTHERS.includes(why) || undefined);
     const threw = store.threw ?? (why === 'threw' || undefined);

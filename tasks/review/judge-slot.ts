@@ -11,6 +11,7 @@ import {
   isUnfinished,
   keepSteps,
   lookUpRecords,
+  isDoneInSlot,
   needsNothingMore,
   nextRun,
   questionFor,
@@ -72,7 +73,7 @@ export async function judgeSlot(
     else {
       report.add(verdict);
       // A refusal is about what was asked, and is no failure of the store's.
-      if (!store.announced && !store.refusal && state.hooks?.includes('onFailure')) {
+      if (!store.hookWasTold && !store.refusal && state.hooks?.includes('onFailure')) {
         notices.push(...noticesOf(verdict, record, round, services.settings));
       }
     }
@@ -136,8 +137,7 @@ async function judgeStore(
   const reason = store.failed ? store.error : giveUp;
   const withFailure = (record: StoreRecord): StoreRecord | undefined => {
     const { state, period, run } = nextRun(record, store, round, clock.now());
-    const isOver = needsNothingMore(state) || state === 'expired' || state === 'needsAction';
-    if (!period || isOver || hasSettled(record, store, round)) return undefined;
+    if (!period || isDoneInSlot(state) || hasSettled(record, store, round)) return undefined;
     if (state === 'failed') return hasUnsavedRuns(record) ? record : undefined;
     const error = reason ?? errorOf(run) ?? CUT_OFF;
     const failed = failRun(takeUpRun(record, period, round, clock.now()), round, error);

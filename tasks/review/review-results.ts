@@ -60,13 +60,13 @@ export async function reviewResults(
     next: 'select',
     breaker,
     openKey,
-    published: await announceFailures(services, reviewed, open.length - left),
+    published: await publishFailuresSoFar(services, reviewed, open.length - left),
     waitSeconds,
   };
 }
 
 /** One store may keep the round going for hours, and the alarm for the others must not wait for that. */
-async function announceFailures(
+async function publishFailuresSoFar(
   services: ControlServices,
   state: RoundState,
   failedStores: number,

@@ -31,7 +31,7 @@ import { logOutcome } from './log-outcome.ts';
 import { runAfter } from './retry-policy.ts';
 import type { Task } from './task.ts';
 
-/** The run as it was written, or why the handler was not called. */
+/** The run as the attempt left it, which is written unless the lease was lost. Or else, why the handler was not called. */
 export type RunEnd = Run | Exclude<DueState, 'due'>;
 
 /** Claims a store, calls its handler and records what happened. */

@@ -1,4 +1,4 @@
-import { isOutcome, owedPeriods, readRecord, whyFailed, type Run } from '../../ledger/store/index.ts';
+import { isFinishedStatus, owedPeriods, readRecord, whyFailed, type Run } from '../../ledger/store/index.ts';
 import { CHILD_WAITS, WorkflowError, type Job } from '../../workflows/job/index.ts';
 import { storesOfPack, type PackItem } from '../shared/pack-item.ts';
 import type { ExecutionRound } from '../shared/round-state.ts';
@@ -52,8 +52,8 @@ export async function runStores(
     while (mayGoOn()) {
       const store = queue.pop();
       if (store === undefined) return;
-      const run = await runInTurn(task, store, mayGoOn);
-      const status = typeof run !== 'string' ? run.status : isOutcome(run) ? 'alreadyDone' : 'notDue';
+      const run = await runWithBacklog(task, store, mayGoOn);
+      const status = typeof run !== 'string' ? run.status : isFinishedStatus(run) ? 'alreadyDone' : 'notDue';
       counts[status] = (counts[status] ?? 0) + 1;
       if (typeof run === 'string' || status === 'succeeded' || status === 'skipped') continue;
 
@@ -73,11 +73,11 @@ export async function runStores(
 }
 
 /** Runs the store, and then each further period that it owes, until one is left unsettled. It gives how the last one ended. */
-async function runInTurn(task: Task, store: RosterStore, mayGoOn: () => boolean): Promise<RunEnd> {
+async function runWithBacklog(task: Task, store: RosterStore, mayGoOn: () => boolean): Promise<RunEnd> {
   const { id, owedUntil } = store;
   let ended = await runStore(task, store);
   // A child that retries has the same input, so a period that was settled before counts like one that is settled now.
-  while (owedUntil && isOutcome(typeof ended === 'string' ? ended : ended.status) && mayGoOn()) {
+  while (owedUntil && isFinishedStatus(typeof ended === 'string' ? ended : ended.status) && mayGoOn()) {
     const record = await readRecord(task.services, id).catch(ledgerUnavailable);
     const [period] = owedPeriods(record, owedUntil, 1);
     if (!period) break;

@@ -109,10 +109,11 @@ export async function beginPass(
   for (const found of unfinished) {
     const { store } = found;
     const why = held.get(store.id);
+    const mustWait = why !== undefined || admitted?.has(store.id) === false;
     if (why === 'awaitingLeader') countIn(tally, why);
     else if (why === 'lost') {
       open.push(changed(store, { runsAs: undefined, failed: true, error: LOST_BY_LEADER }));
-    } else if (why ?? admitted?.has(store.id) === false) open.push(changed(store, { runsAs: undefined }));
+    } else if (mustWait) open.push(changed(store, { runsAs: undefined }));
     else {
       open.push(store);
       if (store.runsAs) due[store.runsAs].push(found);
@@ -125,7 +126,7 @@ export async function beginPass(
     toPackItems(
       members.map(({ store }) => {
         const owedUntil = mayRunUntil.get(store.id) ?? store.owedUntil;
-        return (store.carried ?? owedUntil)
+        return store.carried || owedUntil
           ? changed(store, { period: store.carried ?? store.period, owedUntil })
           : store;
       }),
@@ -176,14 +177,14 @@ async function examine(
   };
   if (store.failed) return keep({});
   let record = read;
-  if (noteEntry && !store.gone && (noteEntry(read, store) ?? (round.each && services.leader))) {
+  if (noteEntry && !store.gone && (noteEntry(read, store) || (round.each && services.leader))) {
     const note = await prepareEntry(services, noteEntry, read, store, round);
     if (note(read)) record = await amendRecord(services, store.id, questionFor(store, round), note);
   }
   // What is wrong with a lifetime may show only beside the record.
   const problem = store.problem ?? (noteEntry && !store.gone ? record.problem?.message : undefined);
   if (problem !== undefined && isPaused(record, clock.now())) return 'paused';
-  if (problem ?? store.refusal) return keep({ failed: true, problem });
+  if (problem !== undefined || store.refusal) return keep({ failed: true, problem });
   if (store.gone && !round.each) return (await markUnselected(services, round, store)) ?? keep({});
   if (store.gone && record.problem) {
     record = await amendRecord(services, store.id, {}, (latest) => ({ ...latest, problem: undefined }));

@@ -1,6 +1,6 @@
 import {
   ambiguousLabel,
-  isOutcome,
+  isFinishedStatus,
   isUnfinished,
   periodKey,
   readHistory,
@@ -97,7 +97,7 @@ export async function refuseIfLate(
   if (!period || problem !== undefined || !isPastLateness(services.settings, slot, services.clock.now())) {
     return;
   }
-  if (isOutcome(recordedStatus(await readRecord(services, id, { period }), period))) return;
+  if (isFinishedStatus(recordedStatus(await readRecord(services, id, { period }), period))) return;
   throw new WorkflowError(
     'InvalidInput',
     `The store's slot for ${period.id} was at ${slot.time}, which is longer ago than maxLateness allows. Add --force to run it anyway.`,

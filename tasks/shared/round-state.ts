@@ -95,7 +95,7 @@ export interface OpenStore extends RosterStore, Pick<StoreInRound, 'settled'> {
   /** The period of the earlier run that the latest pass was to finish first. */
   readonly carried?: RunPeriod | undefined;
   /** `onFailure` has been told. */
-  readonly announced?: true | undefined;
+  readonly hookWasTold?: true | undefined;
   /** Why Select bucket failed it without a run. */
   readonly error?: ErrorInfo | undefined;
   /** On the roster, but no longer selected. */
@@ -118,7 +118,10 @@ export function changed(store: OpenStore, change: Partial<OpenStore>): OpenStore
 /** A copy of the counts, for adding to. */
 export function tallyOf(counts: Readonly<Tally>): Tally {
   const { succeeded, skipped, expired, upToDate, awaitingLeader, paused, needsAction } = counts;
-  return { succeeded, skipped, expired, upToDate, awaitingLeader, paused, needsAction };
+  return { succeeded, skipped, expired, upToDate, awaitingLeader, paused, needsAction } satisfies Record<
+    keyof Tally,
+    unknown
+  >;
 }
 
 export function countIn(tally: Tally, outcome: keyof Tally): void {

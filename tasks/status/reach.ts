@@ -7,14 +7,14 @@ import {
   type StoreExecution,
 } from '../../ledger/slots/index.ts';
 import {
-  isDone,
+  isDoneInSlot,
   isFinished,
   isPaused,
   needsAction,
   readRecord,
   standingInSlot,
   storesNamed,
-  withParkedRuns,
+  withDisplacedRuns,
   type ErrorInfo,
   type Failure,
   type Reach,
@@ -84,7 +84,9 @@ async function whyNotReached(
   ranBefore: boolean,
 ): Promise<string | undefined> {
   if (state === 'missed') return ranBefore ? 'Its slot never started' : undefined;
-  if (state === 'paused') return ranBefore ? 'Its slot was passed over, since the job was paused' : undefined;
+  if (state === 'paused' && ranBefore) {
+    return `Its slot was passed over, since the job ${record?.halted ? 'had halted' : 'was paused'}`;
+  }
   if (state !== 'red' || !record || isSummarized(record)) return undefined;
   if (!record.rosterKey) return ranBefore ? 'Its slot failed before it had selected any store' : undefined;
   for (const { id } of await readStores(files, record.rosterKey)) {
@@ -113,7 +115,7 @@ async function failuresOfMarker(services: StatusServices, marker: StoreExecution
   const failures: Failure[] = [];
   for (const typed of [marker.storeId, ...(marker.otherIds ?? [])]) {
     const [storeId = typed] = await storesNamed(services, typed);
-    const record = await withParkedRuns(services, await readRecord(services, storeId, { period, redo }));
+    const record = await withDisplacedRuns(services, await readRecord(services, storeId, { period, redo }));
     if (isPaused(record, services.clock.now()) || isSettled(services, record, marker)) continue;
     failures.push({ storeId, label: record.label, kind: 'notReached', period, slot, error, executionArn });
   }
@@ -131,5 +133,5 @@ function isSettled(ledger: Ledger, record: StoreRecord, marker: StoreExecution):
   );
   if (hasEnded || !period) return hasEnded;
   const standing = standingInSlot(record, { period }, { slot, redo }, ledger);
-  return isDone(standing) || standing.state === 'failed';
+  return isDoneInSlot(standing.state) || standing.state === 'failed';
 }

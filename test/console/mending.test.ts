@@ -1,7 +1,7 @@
 import { PermanentFailure } from 'daywheel';
 import { backfill, slotsInRange } from '../../client/actions/backfill.ts';
 import { pause } from '../../client/actions/pause.ts';
-import { findRedSlots, redriveAndWait } from '../../client/actions/redrive.ts';
+import { findRedriveTargets, redriveAndWait } from '../../client/actions/redrive.ts';
 import { requestRun } from '../../client/actions/request-run.ts';
 import { planRerun, rerun } from '../../client/actions/rerun.ts';
 import { findExpiredRuns, runExpired } from '../../client/actions/run-expired.ts';
@@ -33,7 +33,7 @@ test('a redrive says that it accepts expired runs, which can then be run late wi
   await made.operate((job) => runStore(job, stores[0]));
   await made.world.clock.run({ time: TODAY + 3 * HOUR });
   await made.runSlot();
-  const red = await made.operate(findRedSlots);
+  const red = await made.operate(findRedriveTargets);
   expect(redrive().describe(red)).toMatchObject({
     verb: 'Accept',
     facts: { Stores: 'None will run', Expired: '5 runs, to accept' },
@@ -77,7 +77,7 @@ test.each([
 
     if (!failAgain) failing = [];
     made.calls.length = 0;
-    const red = await made.operate(findRedSlots);
+    const red = await made.operate(findRedriveTargets);
     expect(redrive().describe(red).facts.Stores).toBe('19');
     await made.operate((job) => redriveAndWait(job, red));
     expect(made.calls.map(({ storeId }) => storeId).sort()).toEqual(stores.toSorted());

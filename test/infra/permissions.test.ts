@@ -1,19 +1,16 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { InvokeCommand } from '@aws-sdk/client-lambda';
-import { Duration } from 'aws-cdk-lib';
-import { AccountRootPrincipal, Role } from 'aws-cdk-lib/aws-iam';
 import { awaitAftermath } from '../../client/actions/aftermath.ts';
 import { backfill, slotsInRange } from '../../client/actions/backfill.ts';
 import { eraseStore } from '../../client/actions/erase.ts';
 import { resume } from '../../client/actions/pause.ts';
-import { findRedSlots, redriveAndWait } from '../../client/actions/redrive.ts';
+import { findRedriveTargets, redriveAndWait } from '../../client/actions/redrive.ts';
 import { requestRun, runNow } from '../../client/actions/request-run.ts';
 import { runStore } from '../../client/actions/run-store.ts';
 import { stop } from '../../client/actions/stop.ts';
 import { openConnection } from '../../client/aws/connection.ts';
-import { openJob } from '../../client/aws/deployed-job.ts';
-import { describeExecution, listExecutions } from '../../client/aws/executions.ts';
+import { describeExecution } from '../../client/aws/executions.ts';
 import { askFront } from '../../client/aws/front.ts';
 import { findSlot } from '../../client/health/slot-states.ts';
 import { jobActions } from '../../client/views/actions.ts';
@@ -25,11 +22,9 @@ import { readRunLog } from '../../client/views/run-logs.ts';
 import { SlotDetails } from '../../client/views/slot-detail.ts';
 import { SlotStores } from '../../client/views/slot-stores.ts';
 import { jobStatus } from '../../client/views/status.ts';
-import { Access } from '../../local/iam/access.ts';
 import { evaluate } from '../../local/iam/policy.ts';
 import { HOUR, slotAt } from '../../workflows/schedule/slots.ts';
-import { deploy, until } from '../workflow/deploy.ts';
-import { synthesize } from './stacks.ts';
+import { until } from '../workflow/deploy.ts';
 
 const LOGS = 'Lambda itself writes the log with it.';
 const RESULTS = 'AWS documents it for a ResultWriter, which uploads in parts.';
@@ -131,7 +126,7 @@ test('the roles carry a job through ticks, catch-up, the cache, the rate limit a
   site.script({ stores: ['big', 'paced', 'crash'], byStore: { big, paced: ['throttle', 1], crash: 'exit' } });
   expect(await site.finish(await tick(1))).toMatchObject({ cause: expect.stringMatching(/1 of 3 .*crash/) });
   await until(isIdle);
-  expect(await findRedSlots(operator)).toHaveLength(2);
+  expect(await findRedriveTargets(operator)).toHaveLength(2);
 
   // A Map item that is delivered twice finds its store done.
   const run = runtime.deployment.functions.find(({ handler }) => handler === 'run.handler');
@@ -170,7 +165,7 @@ test('grantOperate is enough for every operation', async () => {
   expect((await (await SlotStores.open(operator, found.record)).list(found.record)).total).toBe(3);
 
   site.script({ stores: ['big', 'paced', 'crash'] });
-  const outcomes = await redriveAndWait(operator, await findRedSlots(operator));
+  const outcomes = await redriveAndWait(operator, await findRedriveTargets(operator));
   expect(outcomes.map(({ state }) => state)).toEqual(['green', 'green']);
 
   site.script({ stores: ['slow'], otherwise: 'holdUntilRescripted' });
@@ -182,7 +177,7 @@ test('grantOperate is enough for every operation', async () => {
 
   await resume(operator);
   // The Map was cut off, so this redrive is the Map's own, of its children.
-  const redriving = redriveAndWait(operator, await findRedSlots(operator));
+  const redriving = redriveAndWait(operator, await findRedriveTargets(operator));
   await until(() =>
     runtime.calls().some(({ action, resource }) => /Redrive/.test(action) && resource.includes('/')),
   );

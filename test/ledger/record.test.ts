@@ -5,7 +5,7 @@ import { PermanentFailure, SkipStore } from '../../workflows/job/errors.ts';
 import { DAY, MINUTE, SECOND } from '../../workflows/schedule/slots.ts';
 import { scene } from '../simulation/scene.ts';
 import { Bench, dying, FIRST, RIVAL, roundOf, taking, throwing, TODAY } from './bench.ts';
-import { withParkedRuns } from '../../ledger/store/history.ts';
+import { withDisplacedRuns } from '../../ledger/store/history.ts';
 import { readRecord } from '../../ledger/store/read-record.ts';
 
 const revoked = throwing(new PermanentFailure('Revoked'));
@@ -55,7 +55,7 @@ describe('an unfinished run that another period displaces', () => {
     bench.handler = () => 'x'.repeat(200);
     for (const day of [2, 3, 4, 5]) await bench.task(roundOf('any', { day }));
     expect(await bench.item()).toMatchObject({ status: 'succeeded' });
-    const { olderRuns } = await withParkedRuns(bench.direct, await readRecord(bench.direct, 'a'));
+    const { olderRuns } = await withDisplacedRuns(bench.direct, await readRecord(bench.direct, 'a'));
     expect(olderRuns.map(({ period }) => period.id)).toEqual(['2027-01-03']);
   });
 });

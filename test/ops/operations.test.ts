@@ -4,7 +4,7 @@ import { audit } from '../../client/views/audit.ts';
 import { MONTH, monthlyUsage } from '../../client/views/cost/estimate.ts';
 import { listFailures } from '../../client/views/failures.ts';
 import { planJob } from '../../client/views/plan.ts';
-import { findRedSlots, redriveAndWait } from '../../client/actions/redrive.ts';
+import { findRedriveTargets, redriveAndWait } from '../../client/actions/redrive.ts';
 import { jobStatus } from '../../client/views/status.ts';
 import { askSelect } from '../../client/aws/survey.ts';
 import { noteOpening } from '../../ledger/job/job-state.ts';
@@ -49,12 +49,12 @@ describe('redrive', () => {
     job.forgetCalls();
     const [outcome] = await redriveAndWait(
       deployed,
-      await findRedSlots(deployed, { at: parseTimeRange(at(1, 3), 'at') }),
+      await findRedriveTargets(deployed, { at: parseTimeRange(at(1, 3), 'at') }),
     );
     expect(outcome.executionArn).not.toBe(executionArn);
     expect(outcome).toMatchObject({ state: 'green', succeeded: 2, alreadyDone: 1 });
     expect(job.called()).toEqual([b]);
-    expect(await findRedSlots(deployed)).toEqual([]);
+    expect(await findRedriveTargets(deployed)).toEqual([]);
   });
 
   test('finds an execution that left no record, and passes over bad input', async () => {
@@ -75,9 +75,9 @@ describe('redrive', () => {
       code: 1,
       json: { slots: [{ slot: at(1, 6), executionArn: broken.executionArn }] },
     });
-    const red = await findRedSlots(deployed);
+    const red = await findRedriveTargets(deployed);
     expect(red).toMatchObject([{ slot: { time: at(1, 6) }, executionArn: broken.executionArn }]);
-    expect(await findRedSlots(deployed, { since: Date.parse(at(1, 12)) })).toEqual([]);
+    expect(await findRedriveTargets(deployed, { since: Date.parse(at(1, 12)) })).toEqual([]);
     expect(await redriveAndWait(deployed, red)).toMatchObject([{ state: 'green', succeeded: 1 }]);
   });
 
@@ -93,7 +93,7 @@ describe('redrive', () => {
       ];
       return { executions, nextToken: day < 90 ? `${day + 1}` : undefined };
     });
-    await findRedSlots(deployed, { since: Date.parse(at(2)) });
+    await findRedriveTargets(deployed, { since: Date.parse(at(2)) });
     expect(days).toEqual([1, 2, 3]);
   });
 
@@ -102,7 +102,7 @@ describe('redrive', () => {
     await job.run({ at: at(1) });
     job.script({ stores: storesAt(0, 1) });
     const deployed = await job.open();
-    const red = await findRedSlots(deployed);
+    const red = await findRedriveTargets(deployed);
     const stale = [];
     intercept(deployed, async (action, _, send) => {
       if (action !== 'DescribeExecution' || stale.length > 3) return send();

@@ -1,7 +1,7 @@
 import { backfill, slotsInRange } from '../../client/actions/backfill.ts';
 import { listFailures } from '../../client/views/failures.ts';
 import { storeHistory } from '../../client/views/history.ts';
-import { findRedSlots, redriveAndWait } from '../../client/actions/redrive.ts';
+import { findRedriveTargets, redriveAndWait } from '../../client/actions/redrive.ts';
 import { runStore } from '../../client/actions/run-store.ts';
 import { jobStatus } from '../../client/views/status.ts';
 import { PermanentFailure } from '../../workflows/job/errors.ts';
@@ -11,7 +11,7 @@ import { bucketOf } from '../../workflows/schedule/buckets.ts';
 import { jobSentence } from '../../ops/sentences.ts';
 import { jobTrends } from '../../client/views/trends.ts';
 
-const redriveAll = async (job) => redriveAndWait(job, await findRedSlots(job));
+const redriveAll = async (job) => redriveAndWait(job, await findRedriveTargets(job));
 
 /** A scene in which the stores in `broken` fail for good. */
 function breakable(options) {
@@ -124,7 +124,7 @@ describe('a store that is run by name', () => {
     broken.clear();
     await operate((job) => runStore(job, 'a'));
     expect(await operate(jobStatus)).toMatchObject({ health: 'healthy', counts: { red: 0, mended: 1 } });
-    expect(await operate(findRedSlots)).toEqual([]);
+    expect(await operate(findRedriveTargets)).toEqual([]);
   });
 
   test('is found by its label in any letter case, and an ambiguous one lists the candidates', async () => {

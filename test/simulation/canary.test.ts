@@ -1,6 +1,7 @@
 import { resume } from '../../client/actions/pause.ts';
 import { runNow } from '../../client/actions/request-run.ts';
 import { runStore } from '../../client/actions/run-store.ts';
+import { storeHistory } from '../../client/views/history.ts';
 import { jobStatus } from '../../client/views/status.ts';
 import { NeedsAction, PermanentFailure, SkipStore } from '../../workflows/job/errors.ts';
 import { DAY, HOUR, MINUTE, SECOND } from '../../workflows/schedule/slots.ts';
@@ -168,4 +169,15 @@ test('a version that has proved itself costs no more than no canary', async () =
     return requests;
   };
   expect(await requestsOf({})).toBe(await requestsOf({ canary: undefined }));
+});
+
+test('a store whose slot was passed over in a halt is told so, and not of a pause', async () => {
+  const { days, deploy, operate } = await fleet(100, { bad: throwing });
+  deploy('bad');
+  await days(1, 2);
+  const stores = await Promise.all(storeIds(100).map((id) => operate((job) => storeHistory(job, id))));
+  const reasons = stores
+    .map(({ cause }) => cause?.reason)
+    .filter((reason) => reason?.includes('passed over'));
+  expect(new Set(reasons)).toEqual(new Set(['Its slot was passed over, since the job had halted']));
 });

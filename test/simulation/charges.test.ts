@@ -1,5 +1,5 @@
 import { eraseStore } from '../../client/actions/erase.ts';
-import { findRedSlots, redriveAndWait } from '../../client/actions/redrive.ts';
+import { findRedriveTargets, redriveAndWait } from '../../client/actions/redrive.ts';
 import { pause, resume } from '../../client/actions/pause.ts';
 import { planRerun, rerun } from '../../client/actions/rerun.ts';
 import { runStore } from '../../client/actions/run-store.ts';
@@ -300,7 +300,7 @@ test("a run that failed under 'latest' is no failure once its slot has been redr
   await through('2027-01-04');
   world.job = { ...each, firstPeriod: '2027-01-05' };
   await through('2027-01-06');
-  await operate(async (job) => redriveAndWait(job, await findRedSlots(job)));
+  await operate(async (job) => redriveAndWait(job, await findRedriveTargets(job)));
   expect(await health()).toBe('healthy');
 });
 
@@ -614,7 +614,7 @@ describe('a follower', () => {
     await operate(resume);
     await leader.through('2027-01-05');
     expect((await operate(jobStatus)).health).toBe('failing');
-    await operate(async (job) => redriveAndWait(job, await findRedSlots(job)));
+    await operate(async (job) => redriveAndWait(job, await findRedriveTargets(job)));
     expect([runs, (await operate(jobStatus)).health]).toEqual([
       ['01-03 01-04', '01-04 01-05', '01-03 01-04'],
       'healthy',

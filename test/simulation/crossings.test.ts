@@ -1,7 +1,7 @@
 import { backfill, slotsInRange } from '../../client/actions/backfill.ts';
 import { eraseStore } from '../../client/actions/erase.ts';
 import { pause, resume } from '../../client/actions/pause.ts';
-import { findRedSlots, redriveAndWait } from '../../client/actions/redrive.ts';
+import { findRedriveTargets, redriveAndWait } from '../../client/actions/redrive.ts';
 import { requestRun, runNow } from '../../client/actions/request-run.ts';
 import { runStore } from '../../client/actions/run-store.ts';
 import { pauseStore, resumeStore, resync, resyncAll } from '../../client/actions/steer.ts';
@@ -58,7 +58,7 @@ test("a leader's force outlasts the pause of its follower's store", async () => 
   await operate((job) => runStore(job, 'a', { force: true }));
   await world.clock.run();
   await follower.operate((job) => resumeStore(job, 'a'));
-  await follower.operate(async (job) => redriveAndWait(job, await findRedSlots(job)));
+  await follower.operate(async (job) => redriveAndWait(job, await findRedriveTargets(job)));
   await tickThrough(TODAY + 2 * DAY, TODAY + 3 * DAY);
   expect(follower.calls.slice(2).map(({ since }) => since.getTime())).toContain(TODAY);
 });
@@ -164,7 +164,7 @@ test.each(['halted', 'paused'])(
     follower.world.codeVersion = 'first';
     await follower.operate(resume);
     await tickThrough(TODAY + 3 * DAY, TODAY + 4 * DAY);
-    await follower.operate(async (job) => redriveAndWait(job, await findRedSlots(job)));
+    await follower.operate(async (job) => redriveAndWait(job, await findRedriveTargets(job)));
     expect(
       follower
         .callsOf(stores[7])
@@ -216,10 +216,10 @@ test('a slot that failed in a carried run is not mended until its own run is don
   });
   await tickThrough(TODAY, TODAY + 2 * DAY);
   isDown = false;
-  await operate(async (job) => redriveAndWait(job, (await findRedSlots(job)).slice(0, 1)));
+  await operate(async (job) => redriveAndWait(job, (await findRedriveTargets(job)).slice(0, 1)));
   expect(await operate(jobStatus)).toMatchObject({ needsRedrive: true });
 
-  await operate(async (job) => redriveAndWait(job, await findRedSlots(job)));
+  await operate(async (job) => redriveAndWait(job, await findRedriveTargets(job)));
   expect(calls.at(-1).until.getTime()).toBe(TODAY + DAY);
   expect((await operate(jobStatus)).health).toBe('healthy');
 });

@@ -1,4 +1,4 @@
-import { findRedSlots, redriveAndWait } from '../../client/actions/redrive.ts';
+import { findRedriveTargets, redriveAndWait } from '../../client/actions/redrive.ts';
 import { runNow } from '../../client/actions/request-run.ts';
 import { pauseStore, resumeStore, resync, resyncAll } from '../../client/actions/steer.ts';
 import { listFailures } from '../../client/views/failures.ts';
@@ -92,7 +92,7 @@ describe('an import that passes maxDuration', () => {
     const acts = {
       'a slot': () => days(1, 2),
       'a request': () => operate((job) => runNow(job, 'a')),
-      'a redrive': () => operate(async (job) => redriveAndWait(job, await findRedSlots(job))),
+      'a redrive': () => operate(async (job) => redriveAndWait(job, await findRedriveTargets(job))),
     };
     for (const occasion of occasions) await acts[occasion]();
     expect([read, exports.length, (await history()).state]).toEqual([upTo(40), 1, 'healthy']);

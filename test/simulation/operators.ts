@@ -2,7 +2,7 @@ import { backfill, slotsInRange } from '../../client/actions/backfill.ts';
 import { eraseStore } from '../../client/actions/erase.ts';
 import type { Outcome } from '../../client/actions/follow.ts';
 import { pause, resume } from '../../client/actions/pause.ts';
-import { findRedSlots, redriveAndWait } from '../../client/actions/redrive.ts';
+import { findRedriveTargets, redriveAndWait } from '../../client/actions/redrive.ts';
 import { planRerun, rerun } from '../../client/actions/rerun.ts';
 import { runStore } from '../../client/actions/run-store.ts';
 import { skipPeriod } from '../../client/actions/skip.ts';
@@ -60,7 +60,7 @@ export const OPERATORS: Record<string, Operator> = {
   },
 
   async redrive(desk) {
-    const red = await findRedSlots(desk.job, { since: desk.startedAt - DAY });
+    const red = await findRedriveTargets(desk.job, { since: desk.startedAt - DAY });
     return red.length > 0 && checkOutcomes(desk, await redriveAndWait(desk.job, red));
   },
 

@@ -1,5 +1,5 @@
 import { storeHistory } from '../../client/views/history.ts';
-import { findRedSlots, redriveAndWait } from '../../client/actions/redrive.ts';
+import { findRedriveTargets, redriveAndWait } from '../../client/actions/redrive.ts';
 import { planRerun, rerun } from '../../client/actions/rerun.ts';
 import { runStore } from '../../client/actions/run-store.ts';
 import { jobStatus } from '../../client/views/status.ts';
@@ -11,7 +11,7 @@ import { pause, resume } from '../../client/actions/pause.ts';
 import { audit } from '../../client/views/audit.ts';
 import { backfill, slotsInRange } from '../../client/actions/backfill.ts';
 
-const redriveAll = async (job) => redriveAndWait(job, await findRedSlots(job));
+const redriveAll = async (job) => redriveAndWait(job, await findRedriveTargets(job));
 const revoked = () => Promise.reject(new PermanentFailure('Revoked'));
 
 describe('onFailure', () => {

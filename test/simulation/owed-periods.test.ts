@@ -10,7 +10,7 @@ import { TODAY } from './scene.ts';
 import { pause, resume } from '../../client/actions/pause.ts';
 import { planRerun } from '../../client/actions/rerun.ts';
 import { runStore } from '../../client/actions/run-store.ts';
-import { findRedSlots, redriveAndWait } from '../../client/actions/redrive.ts';
+import { findRedriveTargets, redriveAndWait } from '../../client/actions/redrive.ts';
 
 const each = { periods: 'each', firstPeriod: '2027-01-01' } as const;
 
@@ -157,7 +157,7 @@ test('a store with a bad field that has left the source is cleared by a redrive'
   const { world, operate, runSlot } = scene({ job: each, stores: [{ ...acme, timeZone: 'Pacific Time' }] });
   await runSlot();
   world.stores = [];
-  await operate(async (job) => redriveAndWait(job, await findRedSlots(job)));
+  await operate(async (job) => redriveAndWait(job, await findRedriveTargets(job)));
   expect((await operate(listFailures)).failed).toBe(0);
 });
 

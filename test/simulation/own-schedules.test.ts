@@ -1,7 +1,7 @@
 import { audit } from '../../client/views/audit.ts';
 import { listFailures } from '../../client/views/failures.ts';
 import { storeHistory } from '../../client/views/history.ts';
-import { findRedSlots, redriveAndWait } from '../../client/actions/redrive.ts';
+import { findRedriveTargets, redriveAndWait } from '../../client/actions/redrive.ts';
 import { runStore } from '../../client/actions/run-store.ts';
 import { DAY, HOUR } from '../../workflows/schedule/slots.ts';
 import { scene, TODAY } from './scene.ts';
@@ -53,7 +53,7 @@ test('a slot that starts later than maxLateness calls no handler, in a redrive e
   expect((await operate(listFailures)).groups).toMatchObject([
     { error: { name: 'RunExpired' }, stores: [{ kind: 'expired' }] },
   ]);
-  await operate(async (job) => redriveAndWait(job, await findRedSlots(job)));
+  await operate(async (job) => redriveAndWait(job, await findRedriveTargets(job)));
   expect(calls).toEqual([]);
   expect(await runOf('a')).toMatchObject({ status: 'expired' });
 });
@@ -78,9 +78,9 @@ test('an expired run shows in the status after its redrive too, until the store 
     settings: { maxLateness: 2 * HOUR, catchUp: false },
   });
   await runSlot();
-  await operate(async (job) => redriveAndWait(job, await findRedSlots(job)));
+  await operate(async (job) => redriveAndWait(job, await findRedriveTargets(job)));
   expect(await operate(jobStatus)).toMatchObject({ health: 'failing', leadingError: { name: 'RunExpired' } });
-  expect(await operate(findRedSlots)).toEqual([]);
+  expect(await operate(findRedriveTargets)).toEqual([]);
   await tickThrough(TODAY + DAY, TODAY + DAY + HOUR);
   expect((await operate(jobStatus)).health).toBe('healthy');
 });
@@ -97,7 +97,7 @@ test('a store whose zone is mended does not run later than maxLateness after its
   await tickThrough(TODAY, TODAY + HOUR);
   expect((await operate(listFailures)).failed).toBe(1);
   world.stores = [{ id: 'a', timeZone: 'America/Los_Angeles' }];
-  await operate(async (job) => redriveAndWait(job, await findRedSlots(job)));
+  await operate(async (job) => redriveAndWait(job, await findRedriveTargets(job)));
   expect([calls, (await operate(listFailures)).failed]).toEqual([[], 0]);
   await tickThrough(TODAY + HOUR, TODAY + 9 * HOUR);
   expect(calls).toMatchObject([{ period: { id: '2027-01-04' } }]);
@@ -125,7 +125,7 @@ test('a store with a bad zone fails by name, holds up no other, and runs once it
     },
   ]);
   world.stores = ['fine', 'bad'];
-  await operate(async (job) => redriveAndWait(job, await findRedSlots(job)));
+  await operate(async (job) => redriveAndWait(job, await findRedriveTargets(job)));
   expect(calls.map(({ storeId }) => storeId)).toEqual(['fine', 'bad']);
   expect((await operate(listFailures)).failed).toBe(0);
 });

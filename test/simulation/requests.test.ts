@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { listFailures } from '../../client/views/failures.ts';
 import { storeHistory } from '../../client/views/history.ts';
 import { pause, resume } from '../../client/actions/pause.ts';
-import { findRedSlots, redriveAndWait } from '../../client/actions/redrive.ts';
+import { findRedriveTargets, redriveAndWait } from '../../client/actions/redrive.ts';
 import { requestRun, runNow } from '../../client/actions/request-run.ts';
 import { planRerun, rerun } from '../../client/actions/rerun.ts';
 import { askFront } from '../../client/aws/front.ts';
@@ -34,7 +34,7 @@ function requesting(options = {}) {
     wait,
     published,
     invocationsOf: (name: string) => invoked.filter((one) => one === name).length,
-    redrive: () => stage.operate(async (job) => redriveAndWait(job, await findRedSlots(job))),
+    redrive: () => stage.operate(async (job) => redriveAndWait(job, await findRedriveTargets(job))),
     request: (id = 'a') => stage.operate((job) => requestRun(job, id)),
   };
 }
@@ -136,7 +136,7 @@ test.each([
   ]);
   expect(heard).toHaveLength(hooks);
   Object.assign(world, sound);
-  await operate(async (job) => redriveAndWait(job, await findRedSlots(job)));
+  await operate(async (job) => redriveAndWait(job, await findRedriveTargets(job)));
   await wait(MINUTE);
   expect((await operate(listFailures)).failed).toBe(0);
 });

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { eraseStore } from '../../client/actions/erase.ts';
 import { resume } from '../../client/actions/pause.ts';
-import { findRedSlots, redriveAndWait } from '../../client/actions/redrive.ts';
+import { findRedriveTargets, redriveAndWait } from '../../client/actions/redrive.ts';
 import { listFailures } from '../../client/views/failures.ts';
 import { storeHistory } from '../../client/views/history.ts';
 import { jobStatus } from '../../client/views/status.ts';
@@ -42,7 +42,7 @@ function deployed(release: Release, optionsFor: (errors: typeof presentErrors) =
   return { old, load, upgrade };
 }
 
-const redrive = async (job) => redriveAndWait(job, await findRedSlots(job));
+const redrive = async (job) => redriveAndWait(job, await findRedriveTargets(job));
 
 describe.each(RELEASES)('what %s has stored', (release) => {
   const KINDS = ['succeeds', 'slow', 'pages', 'fails', 'skips', 'dies'] as const;

@@ -13,7 +13,7 @@ import { openConnection } from '../../client/aws/connection.ts';
 import { askFront } from '../../client/aws/front.ts';
 import { storeHistory } from '../../client/views/history.ts';
 import { pause, resume } from '../../client/actions/pause.ts';
-import { findRedSlots, redriveAndWait } from '../../client/actions/redrive.ts';
+import { findRedriveTargets, redriveAndWait } from '../../client/actions/redrive.ts';
 import { requestRun, runNow } from '../../client/actions/request-run.ts';
 import { planRerun, rerun } from '../../client/actions/rerun.ts';
 import { planJob } from '../../client/views/plan.ts';
@@ -108,7 +108,7 @@ test("hooks hear of failures and of the period's end, and a follower in another 
   expect((await storeHistory(follower, 'late ltd')).state).toBe('waitingForLeader');
 
   site.script({ stores });
-  await awaitAftermath(leader, await redriveAndWait(leader, await findRedSlots(leader)), Date.now());
+  await awaitAftermath(leader, await redriveAndWait(leader, await findRedriveTargets(leader)), Date.now());
   expect(storesIn('report')).toEqual(['charged', 'crashes', 'late']);
   expect(site.events('onPeriodEnd')).toMatchObject([
     { succeeded: 1, failed: 2 },
@@ -198,7 +198,7 @@ test('a crash in a run on demand releases the store, and reaches onFailure and t
   expect([site.called().length, storesIn('onFailure')]).toEqual([2, ['doomed']]);
   expect((await jobStatus(leader)).health).toBe('failing');
   site.script({ stores: ['doomed'] });
-  await redriveAndWait(leader, await findRedSlots(leader));
+  await redriveAndWait(leader, await findRedriveTargets(leader));
 });
 
 test('a client can neither write a record, start a slot, erase a store nor read another job', async () => {
@@ -244,7 +244,7 @@ test('erase refuses a store that is selected, and then leaves nothing of it but 
   expect(text).not.toMatch(/private/i);
   expect(kept.filter((name) => name.includes('-cache_'))).toEqual([]);
 
-  await redriveAndWait(leader, await findRedSlots(leader));
+  await redriveAndWait(leader, await findRedriveTargets(leader));
   expect(await keysOfStore(leader, 'leaving')).toEqual([]);
 });
 

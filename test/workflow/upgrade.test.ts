@@ -7,7 +7,7 @@ import { Duration } from 'aws-cdk-lib';
 import { listFailures } from '../../client/views/failures.ts';
 import { storeHistory } from '../../client/views/history.ts';
 import { resume } from '../../client/actions/pause.ts';
-import { findRedSlots, redriveAndWait } from '../../client/actions/redrive.ts';
+import { findRedriveTargets, redriveAndWait } from '../../client/actions/redrive.ts';
 import { jobStatus } from '../../client/views/status.ts';
 import { DAY, formatTime } from '../../workflows/schedule/slots.ts';
 import { RELEASES, releasedSource, type Release } from '../support/released.ts';
@@ -49,7 +49,7 @@ test.each(RELEASES)(
 
       job.script({ stores: ['fine', 'frozen', 'revoked', 'paged', 'held'] });
       await resume(deployed);
-      const outcomes = await redriveAndWait(deployed, await findRedSlots(deployed));
+      const outcomes = await redriveAndWait(deployed, await findRedriveTargets(deployed));
       expect(outcomes.map(({ state }) => state)).toEqual(['green', 'green']);
       expect(job.called()).toEqual(['held', 'paged', 'revoked', 'revoked']);
       expect(job.events('call').find(({ storeId }) => storeId === 'paged').since).toBe(
@@ -76,7 +76,7 @@ test('a billing job of 0.2.0 goes on with no halt, and charges nothing twice', a
     const stores = ['paid', 'stuck', 'erased'].map((id) => ({ id, activeFrom: days[0] }));
     job.script({ stores, otherwise: 'charge' });
     await resume(deployed);
-    const outcomes = await redriveAndWait(deployed, await findRedSlots(deployed));
+    const outcomes = await redriveAndWait(deployed, await findRedriveTargets(deployed));
     expect(outcomes.map(({ state }) => state)).toEqual(['green']);
     expect((await job.run()).status).toBe('SUCCEEDED');
 

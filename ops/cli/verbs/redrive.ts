@@ -1,4 +1,9 @@
-import { findRedSlots, redriveAndWait, refuseIfPaused, type RedSlot } from '../../../client/actions/index.ts';
+import {
+  findRedriveTargets,
+  redriveAndWait,
+  refuseIfPaused,
+  type RedriveTarget,
+} from '../../../client/actions/index.ts';
 import { SOME_LOG, watchSlots, expiredAdvice } from '../outcomes.ts';
 import type { Session } from '../session.ts';
 import { counted, number, quoted, slotLabel } from '../text.ts';
@@ -10,7 +15,7 @@ export async function redrive(session: Session): Promise<boolean> {
   const scope = { since: timeOption(options.since, '--since'), at: rangeOption(options.at, '--at') };
   const job = await session.job({ logs: SOME_LOG });
   await refuseIfPaused(job);
-  const slots = await findRedSlots(job, scope);
+  const slots = await findRedriveTargets(job, scope);
   if (options.dryRun) return session.dryRun(job, describe(slots), { slots }, slots.map(slotLine));
   if (slots.length === 0) {
     const counts = { succeeded: 0, skipped: 0, failed: 0, alreadyDone: 0 };
@@ -30,7 +35,7 @@ export async function redrive(session: Session): Promise<boolean> {
   );
 }
 
-function describe(slots: readonly RedSlot[]): string {
+function describe(slots: readonly RedriveTarget[]): string {
   const known = slots.reduce((sum, { failed, stores }) => sum + (failed ?? stores ?? 0), 0);
   const bound = slots.some(({ failed, stores }) => failed === undefined && stores !== undefined)
     ? 'up to '
@@ -42,7 +47,7 @@ function describe(slots: readonly RedSlot[]): string {
   return `redrive ${counted(slots.length, 'red slot')} (${bound}${counted(known - expired, 'store')}${more})${accepts}`;
 }
 
-function slotLine({ slot, failed, onDemand }: RedSlot): string {
+function slotLine({ slot, failed, onDemand }: RedriveTarget): string {
   const trouble = failed === undefined ? 'ended with no summary' : `${number(failed)} failed`;
   return `${slotLabel(slot.time)}  ${trouble}${onDemand ? ' on demand' : ''}`;
 }

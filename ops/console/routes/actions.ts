@@ -4,7 +4,7 @@ import {
   estimateStores,
   findActivity,
   findExpiredRuns,
-  findRedSlots,
+  findRedriveTargets,
   neverRanInRange,
   pause,
   pauseStore,
@@ -65,12 +65,12 @@ export const ACTION_ROUTES: readonly DataRoute[] = [
 
   longPreview('redrive', (job, { fields }) => {
     const at = fields.text('at');
-    return findRedSlots(job, { at: at === undefined ? undefined : parseTimeRange(at, 'at') });
+    return findRedriveTargets(job, { at: at === undefined ? undefined : parseTimeRange(at, 'at') });
   }),
   // A slot that turned red while the confirmation was open is left alone: nobody agreed to run it.
   longAction('redrive', async (job, { fields }) => {
     const confirmed = new Set(fields.list('slots'));
-    const red = (await findRedSlots(job)).filter(({ id }) => confirmed.has(id));
+    const red = (await findRedriveTargets(job)).filter(({ id }) => confirmed.has(id));
     return { title: 'Redrive', total: red.length, run: (queueing) => redriveAndWait(job, red, queueing) };
   }),
 

@@ -1,12 +1,12 @@
 import type { JobStatus, StoreHistory } from '../../../client/views/index.ts';
-import type { Activity, RedSlot, Skipped } from '../../../client/actions/index.ts';
+import type { Activity, RedriveTarget, Skipped } from '../../../client/actions/index.ts';
 import { periodOf } from '../../../workflows/schedule/slots.ts';
 import type { BackfillPreview, ExpiredPreview, RerunPreview } from '../routes/actions.ts';
 import type { Action } from './confirm.tsx';
 import { count, figure, minuteOf } from './words.ts';
 
 /** Redrives all of a job's failures, or those of the slot at this time. */
-export function redrive(at?: string): Action<RedSlot[]> {
+export function redrive(at?: string): Action<RedriveTarget[]> {
   return {
     verb: 'Redrive',
     path: 'redrive',
@@ -216,7 +216,7 @@ function spanOf(slots: number, from = '', to = ''): string {
 }
 
 /** An execution that ended early never counted its failures, and may not even have selected its stores. */
-function storesOf(red: readonly RedSlot[]): string {
+function storesOf(red: readonly RedriveTarget[]): string {
   const total = red.reduce(
     (sum, { failed, stores, expired = 0 }) => sum + (failed ?? stores ?? 0) - expired,
     0,
