@@ -1,4 +1,14 @@
-import { mkdirSync, mkdtempSync, rmSync, statSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
+import {
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
 import { createServer } from 'node:http';
 import { once } from 'node:events';
 import { dirname, join } from 'node:path';
@@ -216,6 +226,19 @@ describe('a command beside a running host', () => {
     } finally {
       server.close().closeAllConnections();
     }
+  });
+
+  it('keeps no secret that the app has tried as a path', async () => {
+    const { root } = await hosted(
+      "fs.existsSync(process.env.KEY) ? 'file' : 'text'",
+      {},
+      { env: { KEY: 'sk_4eC39HqLyjWD' } },
+    );
+    const records = readdirSync(join(root, '.daywheel'), { recursive: true, encoding: 'utf8' })
+      .filter((name) => /\.jsonl?$/.test(name))
+      .map((name) => readFileSync(join(root, '.daywheel', name), 'utf8'));
+    expect(records).not.toEqual([]);
+    expect(records.filter((text) => text.includes('sk_4eC39HqLyjWD'))).toHaveLength(0);
   });
 
   it("runs the new stack after a change to Node's --env-file", async () => {

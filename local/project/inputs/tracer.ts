@@ -46,8 +46,16 @@ function note(aspect: Aspect, target: unknown): void {
   if (noted.has(aspect + path)) return;
   noted.add(aspect + path);
   isStamping = true;
-  write([aspect, path, stampOf(aspect, path)]);
+  const stamp = stampOf(aspect, path);
   isStamping = false;
+  // An app may try a variable that holds either a key or its file's name as a path, and a key must not be written down.
+  if (/^E[A-Z]+$/.test(stamp) && isVariable(String(target))) giveUp();
+  else write([aspect, path, stamp]);
+}
+
+/** Whether this is a variable's value. Those of npm name its settings files, which are often missing. */
+function isVariable(text: string): boolean {
+  return Object.entries(process.env).some(([name, value]) => value === text && !name.startsWith('npm_'));
 }
 
 /** Has `listener` see the arguments of each call to these functions, in whichever forms this Node has them. */
