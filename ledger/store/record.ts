@@ -23,7 +23,7 @@ export interface Lease {
   /** The name of the child execution. */
   readonly child: string;
   readonly code: string;
-  /** The store is alone in its task, so a death of the task is the store's own doing. */
+  /** The run has had its task to itself, so a death of the task is the run's own doing. */
   readonly alone: boolean;
 }
 

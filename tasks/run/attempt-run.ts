@@ -35,7 +35,7 @@ export async function attemptRun(
 ): Promise<Attempt> {
   const { services, job, round, pace } = task;
   const { clock, settings, codeVersion, strays } = services;
-  const { period, alone } = claim.lease;
+  const { period } = claim.lease;
   const used = usageIn(begun, round);
   const version = checkpointVersionOf(job, codeVersion);
   const resumed = usableCheckpoint(claim.record, begun, round, version);
@@ -101,6 +101,7 @@ export async function attemptRun(
     isPaused(claim.record, clock.now()) ||
     claim.record.resync?.at !== latestResyncAt;
   const { jobName } = settings;
+  task.hasCalled = true;
   const result = await callHandler({
     job,
     jobName,
@@ -109,7 +110,8 @@ export async function attemptRun(
     strays,
     turns,
     checkpoints,
-    alone,
+    alone: task.holder.alone,
+    hasWholeTask: claim.lease.alone,
     stopAt,
     isToStop,
     context,

@@ -45,6 +45,8 @@ export interface Call {
   readonly checkpoints: Pick<Checkpoints, 'add' | 'discard'>;
   /** Whether the store is the only one of its task. */
   readonly alone: boolean;
+  /** Whether it is also the task's first call, so that no earlier period has used up any of its time. */
+  readonly hasWholeTask: boolean;
   /** When the signal aborts. */
   readonly stopAt: number;
   readonly log: Log;
@@ -108,8 +110,8 @@ class HandlerCall {
 
   /** Weighs what the handler says of itself against what happened around it. */
   private judge(own: HandlerResult): HandlerResult {
-    const { alone, turns } = this.call;
-    const timedOut = { kind: 'timedOut', hadFullTime: alone && !turns.wasHeldUp } as const;
+    const { alone, hasWholeTask, turns } = this.call;
+    const timedOut = { kind: 'timedOut', hadFullTime: hasWholeTask && !turns.wasHeldUp } as const;
     if (this.stray && !alone) return { kind: 'suspected' };
     if (this.stray && !this.isTimeout(this.stray.error)) return resultOfError(this.stray.error);
     if (turns.mistake) return resultOfError(turns.mistake);

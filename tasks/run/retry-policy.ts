@@ -48,7 +48,7 @@ export function withReached(
 export function runAfter(
   before: WaitingRun,
   attempt: Attempt,
-  { round, alone }: Lease,
+  { round, alone }: Pick<Lease, 'round' | 'alone'>,
   settings: Settings,
 ): Run {
   const { result, window } = attempt;

@@ -39,7 +39,15 @@ export async function runStore(task: Task, store: RosterStore): Promise<RunEnd> 
   const { services, round } = task;
   const { clock, group } = services;
   const period = ownPeriod(store, round);
-  const lease: Lease = { ...task.holder, token: newToken(clock), startedAt: clock.now(), period, round };
+  const alone = task.holder.alone && !task.hasCalled;
+  const lease: Lease = {
+    ...task.holder,
+    alone,
+    token: newToken(clock),
+    startedAt: clock.now(),
+    period,
+    round,
+  };
   if (!group) return runUnderLease(task, store, lease);
   try {
     const isLocked = await lockStore(group, store.id, lease).catch(ledgerUnavailable);
@@ -75,7 +83,7 @@ async function runUnderLease(task: Task, store: RosterStore, lease: Lease): Prom
   const finish = (record: StoreRecord): StoreRecord => {
     const before = takeUpRun(record, period, round, clock.now());
     run = attempt
-      ? runAfter(workedOn(before, lease), attempt, lease, settings)
+      ? runAfter(workedOn(before, lease), attempt, { round, alone: task.holder.alone }, settings)
       : { status: 'expired', period, at: before.at, codes: before.codes };
     const next = withRun(withDetails(record, store, round), run, round.slot);
     return run.status === 'succeeded' ? withResyncDone(next, attempt?.doesResyncOf) : next;

@@ -33,6 +33,8 @@ export interface Task {
   readonly loggedStacks: Set<unknown>;
   /** Set once the rate limit has had no room for a store. The task then starts no more. */
   limitIsFull?: true;
+  /** Set once a handler has been called. A later one has only what is left of the task's time. */
+  hasCalled?: true;
 }
 
 /** Covers the difference between two Lambdas' clocks. */

@@ -258,6 +258,7 @@ describe('a store that owes many periods', () => {
       stores: [{ id: 'a', activeFrom: since(count) }],
       ...more,
     });
+  const oneAttempt = { retry: { maxAttempts: 1, interval: 1000, backoffRate: 1, maxDelay: 1000 } };
   const invocationsIn = (world) => {
     const names: string[] = [];
     world.on('invoked', ({ name }) => names.push(name));
@@ -284,6 +285,31 @@ describe('a store that owes many periods', () => {
     expect(invocations()).toBeGreaterThan(3);
     expect(invocations()).toBeLessThan(10);
     expectEndToStart(calls);
+  });
+
+  test.each(['obeys', 'ignores'])(
+    'loses no attempt when a slow one that %s its signal begins late in the invocation',
+    async (manner) => {
+      const { world, runSlot, calls } = owing(6, {
+        settings: oneAttempt,
+        async run(context, { sleep }) {
+          const share = context.period.id === since(1) ? 0.7 : 0.1;
+          const ms = world.settings.timeout * share;
+          await (manner === 'obeys' ? world.clock.sleep(ms, context.signal) : sleep(ms));
+        },
+      });
+      expect(await runSlot()).toMatchObject({ status: 'SUCCEEDED' });
+      expect(calls.map(({ period }) => period.id)).toEqual([6, 5, 4, 3, 2, 1, 1].map(since));
+    },
+  );
+
+  test('fails at one that outlasts a whole invocation', async () => {
+    const { world, runSlot, calls } = owing(3, {
+      settings: oneAttempt,
+      run: ({ period }, { sleep }) => period.id === since(2) && sleep(2 * world.settings.timeout),
+    });
+    expect(await runSlot()).toMatchObject({ status: 'FAILED' });
+    expect(calls.map(({ period }) => period.id)).toEqual([3, 2, 2].map(since));
   });
 
   test("stops at one that throws, and its child's retry goes on from there", async () => {
