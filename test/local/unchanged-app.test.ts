@@ -193,6 +193,16 @@ describe('a command beside a running host', () => {
   it.each([
     ['the job was saved while the app ran', "fs.writeFileSync('jobs/job.ts', '// 2')", 'node app.mjs'],
     ['the app runs another program', "execSync('echo hello')", 'node app.mjs'],
+    [
+      'the app starts Node with variables of its own',
+      "execSync('node -p 1', { env: { PATH: process.env.PATH } })",
+      'node app.mjs',
+    ],
+    [
+      'the app tries a local socket',
+      "require('node:net').connect('nobody.sock').on('error', () => {}) && 'hello'",
+      'node app.mjs',
+    ],
     ['the shell reads a file for the app', "'hello'", 'node app.mjs "$(cat cdk.json)"'],
     ['the app runs without the tracer', "'hello'", 'NODE_OPTIONS= node app.mjs'],
   ])('synthesizes when %s', async (_, expression, app) => {

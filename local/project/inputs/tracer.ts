@@ -2,11 +2,11 @@
  * Node loads this before the CDK app, and before every Node program that the app starts. It writes down which paths
  * they read, one JSON line for each, in the file that DAYWHEEL_TRACE_FILE names.
  */
-import childProcess from 'node:child_process';
+import childProcess, { type SpawnOptions } from 'node:child_process';
 import fs from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
 import net from 'node:net';
-import { resolve } from 'node:path';
+import { basename, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { isAccountedFor } from './commands.ts';
 import { stampOf, type Aspect, type Stamped } from './stamps.ts';
@@ -72,8 +72,15 @@ function listen(owners: object[], names: string[], listener: (...args: unknown[]
   }
 }
 
-function noteProgram(program: unknown, args: unknown): void {
-  if (!isAccountedFor(String(program), Array.isArray(args) ? args.map(String) : [])) giveUp();
+function noteProgram(
+  program: unknown,
+  args: unknown,
+  env: NodeJS.ProcessEnv | undefined = process.env,
+): void {
+  const passesTracerOn = env.DAYWHEEL_TRACE_FILE && env.NODE_OPTIONS?.includes(basename(__filename));
+  if (!passesTracerOn || !isAccountedFor(String(program), Array.isArray(args) ? args.map(String) : [])) {
+    giveUp();
+  }
 }
 
 listen([fs, fs.promises], FILE_READERS, (path) => note('file', path));
@@ -81,15 +88,18 @@ listen([fs, fs.promises], ['readdir', 'opendir'], (path, options) =>
   (options as { recursive?: boolean } | undefined)?.recursive ? giveUp() : note('names', path),
 );
 listen([fs, fs.promises], ['cp', 'glob'], giveUp);
-listen([childProcess], ['spawn', 'exec', 'execFile'], noteProgram);
-listen([process], ['execve'], (program, args) =>
-  noteProgram(program, (args as string[] | undefined)?.slice(1)),
+listen([childProcess], ['spawn', 'exec', 'execFile'], (program, ...rest) =>
+  noteProgram(program, rest[0], (rest as (SpawnOptions | undefined)[]).find((one) => one?.env)?.env),
+);
+listen([process], ['execve'], (program, args, env) =>
+  noteProgram(program, (args as string[] | undefined)?.slice(1), env as SpawnOptions['env']),
 );
 listen([process], ['dlopen'], giveUp);
 listen([process], ['loadEnvFile'], (path) => note('file', path ?? '.env'));
-// tsx talks to its parent through a socket that has a path and no port.
+// tsx talks to its parent through a pipe of its own. Any other connection may be to a server.
 listen([net.Socket.prototype], ['connect'], (options) => {
-  if (typeof options === 'number' || ([options].flat()[0] as { port?: unknown }).port) giveUp();
+  const { path = '' } = [options].flat()[0] as { path?: string };
+  if (!/tsx[^/\\]*[/\\]\d+\.pipe$/.test(path)) giveUp();
 });
 syncBuiltinESMExports();
 
