@@ -40,6 +40,13 @@ export class LaterPromises {
       if (fleet.constant().includes(storeId)) witness.fail(11, `A request for ${storeId} was dropped`);
       this.dropped.set(storeId, world.clock.now());
     });
+    // The next slot would cover a request that a success had wrongly closed, so that is looked for at once.
+    world.on('write', ({ pk, sk, request, until = 0 }, _from, before) => {
+      const isClosedBySuccess = sk === 'record' && !request && until > Number(before?.until?.N ?? 0);
+      if (!isClosedBySuccess || !before?.request || before.request.M.redrivenAt) return;
+      const late = this.requests.find(({ storeId, time }) => `s#${storeId}` === pk && time > until);
+      if (late) witness.fail(11, `A request for ${late.storeId} was closed by a run that began before it`);
+    });
     world.on('ended', ({ name }, _value, { died }) => died && count(`${name} died`));
   }
 
