@@ -11,7 +11,7 @@ import { dateText, DAY, formatTime, readDate, timeOf } from '../../workflows/sch
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { invoke } from '../aws/invoke.ts';
 import { OperationError, UsageError } from '../errors.ts';
-import { gapsOf, neverRan, readSlots, spanSince, type KnownSlot } from '../health/slot-states.ts';
+import { gapsOf, neverRan, readSlots, spanSince } from '../health/slot-states.ts';
 import { recordDone } from './action-record.ts';
 
 /** A job that now passes over its ticks. */
@@ -27,7 +27,7 @@ export interface Resumed {
   readonly job: string;
   /** Undefined when it was not paused. */
   readonly pausedAt?: string | undefined;
-  /** The times of the slots that were passed over, or missed in the period before that, and have not run since, oldest first. Catch-up takes only those of a halt that are less than a period old. */
+  /** The times of the slots that were passed over or missed, and have not run since, oldest first. Catch-up takes only those of a halt that are less than a period old. */
   readonly passedOver: string[];
   /** The job whose backfill runs them, which for a follower may be its leader. */
   readonly backfillIn?: string | undefined;
@@ -72,11 +72,8 @@ export async function resume(job: DeployedJob, options: ResumeOptions = {}): Pro
     );
   }
   const date = billFrom === undefined ? undefined : checkBillFrom(billFrom, job.clock.now());
-  const state = await readJobState(job.table);
-  const { pausedAt } = state;
-  const halt = haltOf(job, state);
   // This comes before any change, so that a failure to read leaves the job as it was.
-  const slots = await slotsSince(job, Math.min(pausedAt ?? Infinity, halt?.at ?? Infinity));
+  const { slots, pausedAt, halt, ...state } = await readSlots(job, spanSince(job));
   const billsFrom = date && (await approveBilling(job, date));
   if (acceptCode) await proveVersion(job, state);
   if (pausedAt !== undefined) await resumeJob(job.table);
@@ -93,14 +90,6 @@ export async function resume(job: DeployedJob, options: ResumeOptions = {}): Pro
     acceptedCode: acceptCode ? job.codeVersion : undefined,
     halt: noticeOfHalt(stillHalted),
   };
-}
-
-/** The slots that a pause or halt which began at this time may have cost. It reads no index, which may still be being built after an upgrade. */
-async function slotsSince(job: DeployedJob, time: number): Promise<KnownSlot[]> {
-  if (time === Infinity) return [];
-  // Catch-up reaches back a period. A leader can start any slot of its follower.
-  const since = job.settings.after === undefined ? time - job.settings.every : undefined;
-  return (await readSlots(job, spanSince(job, since), 0)).slots;
 }
 
 export function noticeOfHalt(halt: Halt | undefined): HaltNotice | undefined {

@@ -39,12 +39,12 @@ export async function readCompletePeriods(
   starts: readonly number[],
 ): Promise<Map<number, number[]>> {
   if (starts.length === 0) return new Map();
-  const [completions, listed] = await Promise.all([
-    table.range(PARTITIONS.slots, PREFIX, `${PREFIX}~`),
-    indexRange(table, PARTITIONS.slots, formatTime(starts[0]!), formatTime(starts.at(-1)! + settings.every)),
-  ]);
-  const keys = new Set(completions.map(({ sk }) => sk));
+  const keys = new Set((await table.range(PARTITIONS.slots, PREFIX, `${PREFIX}~`)).map(({ sk }) => sk));
   const noted = starts.filter((start) => keys.has(completionKey(start, settings)));
+  // A ledger of format 1 has no such notes, so `resume` works while its upgrade is still building the index.
+  if (noted.length === 0) return new Map();
+  const [first, end] = [formatTime(noted[0]!), formatTime(noted.at(-1)! + settings.every)];
+  const listed = await indexRange(table, PARTITIONS.slots, first, end);
   const complete = new Map<number, number[]>(noted.map((start) => [start, []]));
   for (const time of new Set(listed.map(({ sk }) => Date.parse(sk.split('#')[0]!)))) {
     complete.get(periodOf(slotAt(time, settings)).start.getTime())?.push(time);

@@ -116,15 +116,17 @@ test("a slot's page is as red as its cell in the grid when a run by name ended b
   expect(page.state).toBe('red');
 });
 
-test('resume reads the slots of the pause and the period before it, however long the job has run', async () => {
+test('resume names a slot that was missed long before the pause, and reads no green period', async () => {
   const made = scene({ stores: ['a'] });
-  await made.tickThrough(TODAY, TODAY + 10 * DAY);
+  await made.tickThrough(TODAY, TODAY + DAY);
+  await made.tickThrough(TODAY + 4 * DAY, TODAY + 10 * DAY);
   await made.operate(pause);
   await made.tickThrough(TODAY + 10 * DAY, TODAY + 12 * DAY);
   const firsts: string[] = [];
   made.world.on('request', ({ operation, input }) => {
-    if (operation === 'Query') firsts.push(input.ExpressionAttributeValues[':first'].S);
+    if (operation === 'Query' && !input.IndexName) firsts.push(input.ExpressionAttributeValues[':first'].S);
   });
-  expect((await made.operate(resume)).passedOver).toEqual(['2027-01-14T00:00:00Z', '2027-01-15T00:00:00Z']);
-  expect(firsts.toSorted()[0]).toBe('2027-01-12T00:00:00Z');
+  const days = (await made.operate(resume)).passedOver.map((time) => time.slice(8, 10));
+  expect(days).toEqual(['05', '06', '14', '15']);
+  expect(firsts.filter((first) => /^2027-01-(09|10|11)/.test(first))).toEqual([]);
 });
