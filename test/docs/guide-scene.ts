@@ -32,7 +32,7 @@ export function guideScene(job, stores, settings = {}) {
       jest.isolateModules(() => {
         jest.doMock('../../client/aws/connection.ts', () => ({
           ...jest.requireActual('../../client/aws/connection.ts'),
-          openConnection: () => ({ ...connection, clock }),
+          connector: () => async () => ({ ...connection, clock }),
         }));
         client = require('../../client/connect.ts');
       });

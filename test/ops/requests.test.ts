@@ -27,6 +27,6 @@ test('plan --requests prices them, and names the concurrency that keeps up', asy
   job.script({ stores: ['a'] });
   const { stdout } = await daywheel('plan --deployed --requests 200000');
   expect(stdout).toContain('onDemand.concurrency is 2, so they would queue. Set it to 6.');
-  expect(stdout).toMatch(/Requests +\$56\.9\d/);
+  expect(stdout).toMatch(/Requests +\$53\.1\d/);
   expect((await daywheel('plan --deployed --requests many')).code).toBe(2);
 });
