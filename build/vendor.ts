@@ -5,7 +5,8 @@ import { build, type BuildOptions, type Metafile } from 'esbuild';
 import { licencesOf } from '../ops/console/licences.ts';
 import { packageNameOf } from '../tasks/for-infra.ts';
 
-const REQUIRE = /\brequire\("([@\w][^"]*)"\)/g;
+/** A package that a built file loads, at once or when it is first needed. */
+const LOAD = /\b(require|import)\(["']([@\w][^"']*)["']\)/g;
 
 /** It loads many of dynalite's files, which must share one copy of the rest. */
 const DYNALITE_USER = 'local/dynamodb/dynalite.js';
@@ -38,10 +39,12 @@ export async function vendorLibraries(root: string, dist: string): Promise<void>
   const libraries = new Set<string>();
   const files = readdirSync(dist, { recursive: true, encoding: 'utf8' }).map((name) => join(dist, name));
   for (const file of files.filter((path) => path.endsWith('.js') && path !== outfile)) {
-    const source = readFileSync(file, 'utf8').replaceAll(REQUIRE, (call, name: string) => {
+    const source = readFileSync(file, 'utf8').replaceAll(LOAD, (call, how: string, name: string) => {
       if (isBuiltin(name) || installed.includes(packageNameOf(name))) return call;
       libraries.add(name);
-      return `require("./${relative(dirname(file), join(dist, 'vendor', name)).replaceAll(sep, '/')}.js")`;
+      const bundled = `require("./${relative(dirname(file), join(dist, 'vendor', name)).replaceAll(sep, '/')}.js")`;
+      // An `import()` of a minified CommonJS file would not see its named exports.
+      return how === 'import' ? `Promise.resolve(${bundled})` : bundled;
     });
     writeFileSync(file, source);
   }

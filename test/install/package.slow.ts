@@ -8,6 +8,10 @@ import { manifest, npmInstall, pack, pinned, root, scratch, serve, sh, tool, wri
 const SERVE_A_PAGE = `require('daywheel/console')
   .createConsole({ jobs: ['sync'], authorize: () => ({ user: 'a', access: 'read' }) })(new Request('http://localhost/'))`;
 
+/** The command loads the client of STS only for a deployed job. Here it asks a port on which nothing listens. */
+const ASK_WHO_CALLS = `require('./node_modules/daywheel/dist/ops/cli/caller.js')
+  .callerOf({ configure: () => ({ endpoint: 'http://127.0.0.1:9', region: 'us-east-1', maxAttempts: 1 }) }).then(console.log)`;
+
 let tarball, packed;
 beforeAll(async () => void ({ tarball, packed } = await pack()));
 
@@ -37,8 +41,11 @@ test('a web app that wants only the client and the console gets at most 90 packa
     "require('daywheel/client'); Object.keys(require.cache).join('\\n')",
   );
   expect(
-    loaded.split('\n').filter((path) => /dist\/(infra|local|ops)|express|esbuild|level/.test(path)),
+    loaded
+      .split('\n')
+      .filter((path) => /dist\/(infra|local|ops)|express\b|esbuild|level|powertools/.test(path)),
   ).toEqual([]);
+  expect(await sh(app, 'node', '--eval', ASK_WHO_CALLS)).toContain('(ARN unknown)');
   const withConsole = await sh(
     app,
     'node',
