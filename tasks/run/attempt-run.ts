@@ -35,7 +35,7 @@ export async function attemptRun(
 ): Promise<Attempt> {
   const { services, job, round, pace } = task;
   const { clock, settings, codeVersion, strays } = services;
-  const { period } = claim.lease;
+  const { period, alone } = claim.lease;
   const used = usageIn(begun, round);
   const version = checkpointVersionOf(job, codeVersion);
   const resumed = usableCheckpoint(claim.record, begun, round, version);
@@ -110,8 +110,7 @@ export async function attemptRun(
     strays,
     turns,
     checkpoints,
-    alone: task.holder.alone,
-    hasWholeTask: claim.lease.alone,
+    alone,
     stopAt,
     isToStop,
     context,

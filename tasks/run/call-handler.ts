@@ -27,7 +27,7 @@ export type HandlerResult =
   | { readonly kind: 'checkpoint' }
   /** `hadFullTime` is false if it shared its task, or if other stores kept it from the rate limit's turns. */
   | { readonly kind: 'timedOut'; readonly hadFullTime: boolean }
-  /** A stray error came while it ran in a pack. That may or may not have been its own. */
+  /** A stray error came while it ran in a pack, or after an earlier period. That may or may not have been its own. */
   | { readonly kind: 'suspected' }
   /** The rate limit had no room for another store. */
   | { readonly kind: 'turnedAway' };
@@ -43,10 +43,8 @@ export interface Call {
   /** Whether someone wants the run to stop at its next checkpoint. */
   readonly isToStop: () => boolean;
   readonly checkpoints: Pick<Checkpoints, 'add' | 'discard'>;
-  /** Whether the store is the only one of its task. */
+  /** Whether it has had its task to itself: no other store shares it, and no earlier period has run in it. */
   readonly alone: boolean;
-  /** Whether it is also the task's first call, so that no earlier period has used up any of its time. */
-  readonly hasWholeTask: boolean;
   /** When the signal aborts. */
   readonly stopAt: number;
   readonly log: Log;
@@ -110,8 +108,8 @@ class HandlerCall {
 
   /** Weighs what the handler says of itself against what happened around it. */
   private judge(own: HandlerResult): HandlerResult {
-    const { alone, hasWholeTask, turns } = this.call;
-    const timedOut = { kind: 'timedOut', hadFullTime: hasWholeTask && !turns.wasHeldUp } as const;
+    const { alone, turns } = this.call;
+    const timedOut = { kind: 'timedOut', hadFullTime: alone && !turns.wasHeldUp } as const;
     if (this.stray && !alone) return { kind: 'suspected' };
     if (this.stray && !this.isTimeout(this.stray.error)) return resultOfError(this.stray.error);
     if (turns.mistake) return resultOfError(turns.mistake);

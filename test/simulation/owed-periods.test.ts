@@ -312,6 +312,18 @@ describe('a store that owes many periods', () => {
     expect(calls.map(({ period }) => period.id)).toEqual([3, 2, 2].map(since));
   });
 
+  test('loses no attempt to a rejection that its earlier period left behind', async () => {
+    const { runSlot, calls } = owing(2, {
+      settings: { retry: { maxAttempts: 1, interval: 1000, backoffRate: 2, maxDelay: 1000 } },
+      async run({ period }, invocation) {
+        if (period.id === since(1)) return invocation.sleep(2000);
+        void invocation.sleep(1000).then(() => invocation.rejectUnawaited(new Error('A ping failed')));
+      },
+    });
+    expect(await runSlot()).toMatchObject({ status: 'SUCCEEDED' });
+    expect(calls.map(({ period }) => period.id)).toEqual([2, 1, 1].map(since));
+  });
+
   test("stops at one that throws, and its child's retry goes on from there", async () => {
     const { world, runSlot, calls } = owing(5, {
       run({ period, attempt }) {
