@@ -150,5 +150,5 @@ export { dropRequest, isOnlyRequested, withFailedStart } from './request-endings
 export { LONGEST_REQUEST_WAIT, readPendingRequests } from './pending-requests.ts';
 
 // What a handler keeps beside the record.
-export { expireSteps, keepSteps, rewriteStepResults, runStep } from './steps.ts';
+export { expireSteps, keepSteps, rewriteStepResults } from './steps.ts';
 export { readCacheEntry, writeCacheEntry, type CacheKey } from './cache-entries.ts';
