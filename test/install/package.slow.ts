@@ -53,7 +53,7 @@ test('a web app that wants only the client and the console gets at most 90 packa
     `${SERVE_A_PAGE}.then(() => console.log(Object.keys(require.cache).join()))`,
   );
   expect(withConsole).toContain('page-files.js');
-  expect(withConsole).not.toMatch(/dist\/(infra|local|ops\/cli)|express|esbuild|level|cdk/);
+  expect(withConsole).not.toMatch(/dist\/(infra|local|ops\/cli)|express\b|esbuild|level|cdk/);
   const types = ['--types', 'node', '--typeRoots', join(root, 'node_modules/@types')];
   expect(
     await sh(app, tool('tsc'), '--noEmit', '--strict', '--module', 'nodenext', ...types, 'server.ts'),
