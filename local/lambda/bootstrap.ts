@@ -29,8 +29,8 @@ export interface Outcome {
 
 type Handler = (event: unknown, context: object) => unknown;
 
-// The heap has its limit by now. While a flag differs from the default, V8 compiles Node's own modules anew.
-setFlagsFromString('--max-old-space-size=0');
+// The heap has its limits by now. While a flag differs from the default, V8 compiles Node's own modules anew.
+setFlagsFromString('--max-semi-space-size=0 --max-old-space-size=0');
 
 const { env } = process;
 const send: (report: Report) => void = process.send!.bind(process);

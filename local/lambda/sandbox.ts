@@ -32,9 +32,13 @@ export class Sandbox {
     onLine: (text: string) => void,
   ) {
     const { spec, node, env } = launch;
-    // As on Lambda, a tenth of the memory is left for what is not on the heap.
-    const heapLimit = `--max-old-space-size=${Math.floor(spec.memoryMb * 0.9)}`;
-    this.child = spawn(node, [heapLimit, ...disabledFeatures(env), copy.bootstrap], {
+    // As on Lambda, a tenth of the memory is for new objects, in two halves, and the rest is for old ones.
+    const young = Math.floor(spec.memoryMb / 10);
+    const limits = [
+      `--max-semi-space-size=${Math.floor(young / 2)}`,
+      `--max-old-space-size=${spec.memoryMb - young}`,
+    ];
+    this.child = spawn(node, [...limits, ...disabledFeatures(env), copy.bootstrap], {
       cwd: copy.task,
       env: variablesIn(copy, env),
       stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
