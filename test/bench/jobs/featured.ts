@@ -1,9 +1,10 @@
 import { defineJob, NeedsAction, PermanentFailure, type RunContext } from 'daywheel';
 import { stores } from './stores.ts';
 
-const { FEATURE: feature = '' } = process.env;
+const { FEATURE: feature = '', ZONES: zones = '' } = process.env;
 const daysAgo = (days: number): string => new Date(Date.now() - days * 86_400_000).toISOString().slice(0, 10);
-const ZONES = Intl.supportedValuesOf('timeZone');
+// The Lambdas may run a later Node than the benchmark's client, and know zones that it does not.
+const ZONES = zones.split(' ');
 
 const FIELDS: Record<string, (index: number) => object> = {
   // An account that opened at noon has its first period cut.

@@ -47,13 +47,16 @@ export async function* features({ sized }: Options): AsyncIterable<Row> {
   yield* smallAndLarge(Math.max(10, sized(120)), 'stores', (count) => {
     const ids = storeIds(count);
     const env = workload(ids);
-    return withRuntime({ assembly, env }, async (runtime) => {
-      const app = new App(runtime, ids, env.BENCH_STORES);
-      for (const part of [slots, unfinishedWork, owedPeriods, calendars, mountedConsole, steering]) {
-        await part(app);
-      }
-      return app.taken;
-    });
+    return withRuntime(
+      { assembly, env: { ...env, ZONES: Intl.supportedValuesOf('timeZone').join(' ') } },
+      async (runtime) => {
+        const app = new App(runtime, ids, env.BENCH_STORES);
+        for (const part of [slots, unfinishedWork, owedPeriods, calendars, mountedConsole, steering]) {
+          await part(app);
+        }
+        return app.taken;
+      },
+    );
   });
   yield* smallAndLarge(sized(35), 'stores or days', timeTestJob);
 }
