@@ -1,7 +1,7 @@
 import { formatTime, periodOf, slotAt, type Cadence, type Slot } from '../../workflows/schedule/index.ts';
 import { indexRange } from '../table/expressions.ts';
 import { PARTITIONS } from '../table/keys.ts';
-import type { Item, Ledger } from '../table/table.ts';
+import type { Ledger } from '../table/table.ts';
 import { slotExpiry, slotId, type SlotRecord } from './slot-records.ts';
 import { endedState } from './slot-standing.ts';
 
@@ -24,13 +24,9 @@ export async function noteIfComplete(
     record.slot.buckets === slot.buckets &&
     (record.isk !== undefined || endedState(record) === 'green');
   if (own.length === slot.buckets && own.every(isAccountedFor)) {
-    await ledger.table.put(completionOf(ledger, slot));
+    const sk = completionKey(start.getTime(), slot);
+    await ledger.table.put({ pk: PARTITIONS.slots, sk, ttl: slotExpiry(ledger, slot) });
   }
-}
-
-export function completionOf(ledger: Ledger, slot: Slot): Item {
-  const sk = completionKey(periodOf(slot).start.getTime(), slot);
-  return { pk: PARTITIONS.slots, sk, ttl: slotExpiry(ledger, slot) };
 }
 
 /** Of the periods that start at these times, those that are complete, each with the times of its slots that may not be green. */

@@ -32,7 +32,7 @@ export async function submitRequest(
 }
 
 /** Whether the store's request has had no message, or is so late that its message may have been lost. */
-export function needsMessage(record: StoreRecord, now: number): boolean {
+function needsMessage(record: StoreRecord, now: number): boolean {
   if (!hasRequest(record)) return false;
   const { sentAt } = record.request;
   return sentAt === undefined || (isRequestOverdue(record, now) && now >= sentAt + REQUEST_GRACE);

@@ -123,14 +123,7 @@ export async function beginPass(
   // Stores that run alone are the likeliest to be slow, so they start first.
   const packs = [...due.alone.map((one) => [one]), ...pack(due.packed, ({ lastMs }) => lastMs, settings)];
   const items = packs.flatMap((members) =>
-    toPackItems(
-      members.map(({ store }) => {
-        const owedUntil = mayRunUntil.get(store.id) ?? store.owedUntil;
-        return store.carried || owedUntil
-          ? changed(store, { period: store.carried ?? store.period, owedUntil })
-          : store;
-      }),
-    ),
+    toPackItems(members.map(({ store }) => forTask(store, mayRunUntil))),
   );
   const openKey = open.length > 0 ? newFileKey(clock, round, 'open.jsonl') : undefined;
   const itemsKey = items.length > 0 ? newFileKey(clock, round, 'items.json') : undefined;
@@ -160,6 +153,12 @@ export async function beginPass(
     waitSeconds: undefined,
     mapRun: undefined,
   };
+}
+
+/** The store as the run task gets it. A carried run goes first, and a follower goes only as far as its leader has. */
+function forTask(store: OpenStore, mayRunUntil: ReadonlyMap<string, number>): OpenStore {
+  if (store.carried) return changed(store, { period: store.carried });
+  return mayRunUntil.has(store.id) ? changed(store, { owedUntil: mayRunUntil.get(store.id) }) : store;
 }
 
 /** Gives the store's outcome if the round is done with it, and otherwise says how it is to run in this pass, if at all. */
@@ -202,9 +201,8 @@ async function examine(
   const alone = store.alone ?? ((run?.status === 'waiting' && run.why === 'died') || undefined);
   const runsAs = state === 'due' ? placeOf({ ...store, alone }, breaker) : undefined;
   if (runsAs && isReopened(record, period!)) await keepSteps(services, store.id, period!);
-  const backlog = round.each && backlogOf(record, store, round);
-  return keep(
-    { ...toRun, alone, runsAs, changedAt: run?.at, ...(backlog && { owedUntil: backlog.owedUntil }) },
-    backlog?.count,
-  );
+  const planned = { ...toRun, alone, runsAs, changedAt: run?.at };
+  if (!round.each) return keep(planned);
+  const { count, owedUntil } = backlogOf(record, store, round);
+  return keep({ ...planned, owedUntil }, count);
 }

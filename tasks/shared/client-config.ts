@@ -18,7 +18,7 @@ export interface ClientConfig extends Partial<LocalTarget> {
 }
 
 /** Of one request, the first included. */
-export const MAX_ATTEMPTS = 6;
+const MAX_ATTEMPTS = 6;
 
 /** Whatever the user's AWS settings say, the embedded runtime is the only address that is contacted. */
 const NO_OTHER_ENDPOINT = {

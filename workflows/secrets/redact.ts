@@ -3,7 +3,7 @@ import { findKnownSecrets, isPlainSecret } from './known-secrets.ts';
 import { findSecretForms, isCredentialField, isLongToken, type TextKind } from './secret-forms.ts';
 
 /** What is shown in place of a secret. */
-export const HIDDEN = '***';
+const HIDDEN = '***';
 
 /** All secrets are found before any is replaced, or hiding one could leave the rest of another that overlaps it. */
 export function redactText(text: string, kind: TextKind): string {

@@ -34,7 +34,7 @@ type Field = (typeof FIELDS)[number];
 type Options = { readonly [Option in Field | 'where' | 'include']?: unknown };
 
 /** From this many stores on, reading all of them for each slot takes about a second or more. */
-export const SQL_FORM_PAYS_FROM = 100_000;
+const SQL_FORM_PAYS_FROM = 100_000;
 
 /** Every database that Prisma supports takes a list of this length in one statement. */
 const MAX_LISTED_IDS = 500;

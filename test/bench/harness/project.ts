@@ -24,7 +24,6 @@ import { JOB_NAME, synthesizeJob, type BenchJob } from './daywheel.ts';
 import { labelOf, storeIds } from './fleet.ts';
 import { onTheWire, recordItems, writeItems } from './ledger.ts';
 import { execute, withRuntime, workload } from './runtime.ts';
-import { completionOf } from '../../../ledger/slots/complete-periods.ts';
 
 const FAILING = 200;
 
@@ -49,15 +48,16 @@ export class Project extends AppFolder {
     cpSync(await ledgerOf(ids, job), directory, { recursive: true });
     // The slots go on into the future, so that none is missed while the benchmark runs.
     const slots = slotsBetween(Date.now() - settings.retention - DAY, Date.now() + DAY / 24, settings);
-    const items = slots.map((one) => {
-      const key = { pk: PARTITIONS.slots, sk: slotId(one), ttl: slotExpiry({ settings } as Ledger, one) };
-      return onTheWire({ ...key, ...greenRecord(one, Math.round(ids.length / buckets), ids.slice(0, 3)) });
+    const keyOf = (one: Slot, prefix = '') => ({
+      pk: PARTITIONS.slots,
+      sk: prefix + slotId(one),
+      ttl: slotExpiry({ settings } as Ledger, one),
     });
+    const items = slots.map((one) =>
+      onTheWire({ ...keyOf(one), ...greenRecord(one, Math.round(ids.length / buckets), ids.slice(0, 3)) }),
+    );
     const firsts = slots.filter((one) => shareOf(one).bucket === 0 && slotStart(one) < Date.now() - DAY);
-    await writeItems(directory, table, [
-      ...items,
-      ...firsts.map((one) => onTheWire(completionOf({ settings } as Ledger, one))),
-    ]);
+    await writeItems(directory, table, [...items, ...firsts.map((one) => onTheWire(keyOf(one, 'sealed#')))]);
 
     await withRuntime({ assembly, directory, env: project.env }, async (runtime) => {
       const { files } = await openJob(openConnection({ runtime }), JOB_NAME);

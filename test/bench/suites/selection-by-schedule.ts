@@ -6,12 +6,14 @@ import { buildSync } from 'esbuild';
 import { Prisma, PrismaClient } from '../../../example/generated/client.ts';
 import { prismaStores, type StoreSource } from '../../../workflows/index.ts';
 import { placingOf } from '../../../workflows/job/job.ts';
-import { SQL_FORM_PAYS_FROM } from '../../../workflows/sources/prisma-model.ts';
 import { DAY, slotAt } from '../../../workflows/schedule/slots.ts';
 import { selectStores } from '../../../workflows/sources/store-source.ts';
 import { query } from '../../support/postgres.ts';
 import { figure, inTurns, scratchFolder, timed, type Options, type Row } from '../harness/benchmark.ts';
 import { withDatabase } from '../harness/database.ts';
+
+/** The size from which `plan` advises the SQL form. */
+const SQL_FORM_PAYS_FROM = 100_000;
 
 const ZONES = Intl.supportedValuesOf('timeZone').slice(0, 400);
 const DAILY = placingOf({}, { every: DAY, buckets: 24 });

@@ -1,4 +1,4 @@
-import { MAX_ATTEMPTS } from '../../../tasks/shared/client-config.ts';
+import { clientConfig } from '../../../tasks/shared/client-config.ts';
 import { Table } from '../../../ledger/table/table.ts';
 import type { Files } from '../../../tasks/shared/files.ts';
 import type { RunServices } from '../../../tasks/run/task.ts';
@@ -186,7 +186,7 @@ export class Invocation {
   /** A call to DynamoDB, with the client's retries. */
   async send(operation, input) {
     const { world } = this;
-    for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+    for (let attempt = 0; attempt < clientConfig(0).maxAttempts; attempt++) {
       if (this.over || this.blocked) return never();
       const fate = world.faults.request?.(operation, input, this) ?? { lands: world.latency() };
       const answer = await new Promise<{ reply?: object; error?: unknown } | void>((resolve) => {
