@@ -172,7 +172,14 @@ async function examine(
   const { clock } = services;
   const keep = (change: Partial<OpenStore>, runs = 1): Unfinished => {
     const success = read.runs.findLast((run) => run.status === 'succeeded');
-    return { ...candidateOf(read), store: changed(store, change), lastMs: success && success.ms * runs };
+    // This is kept for every store of a huge slot, so it has no spread, and not the record's own copy of the ID.
+    const { lastSucceeded } = candidateOf(read);
+    return {
+      id: store.id,
+      lastSucceeded,
+      store: changed(store, change),
+      lastMs: success && success.ms * runs,
+    };
   };
   if (store.failed) return keep({});
   let record = read;
