@@ -9,7 +9,6 @@ export {
   type CheckedInput,
 } from './open/execution-input.ts';
 export type { EraseAnswer, EraseRefusal } from './operations/erase-store.ts';
-export type { SkipAnswer } from './operations/skip-period.ts';
 export { checkResync, sinceDetail, type Steered } from './operations/steer-store.ts';
 export type { Survey } from './operations/survey.ts';
 export type { Receipt } from './requests/accept-request.ts';

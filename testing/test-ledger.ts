@@ -17,7 +17,7 @@ import {
   runIn,
   termsOf,
   type RunPeriod,
-} from '../ledger/store/index.ts';
+} from '../ledger/store/for-tasks.ts';
 import { Table } from '../ledger/table/index.ts';
 import {
   carriedVersionOf,

@@ -5,7 +5,7 @@ import {
   type Round,
   type Run,
   type Window,
-} from '../ledger/store/index.ts';
+} from '../ledger/store/for-tasks.ts';
 import type { JobPeriod, RunProgress } from '../workflows/job/index.ts';
 
 /** What the ledger says after a run. */

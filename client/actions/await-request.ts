@@ -1,13 +1,5 @@
 import { haltOf, readJobState } from '../../ledger/job/index.ts';
-import {
-  isPaused,
-  readRecord,
-  requestedAt,
-  runNeedingAction,
-  type ErrorInfo,
-  type Run,
-  type StoreRecord,
-} from '../../ledger/store/index.ts';
+import { howRequestEnded, isPaused, readRecord, type ErrorInfo } from '../../ledger/store/index.ts';
 import { notSelected, type Receipt } from '../../tasks/for-client.ts';
 import { SECOND } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
@@ -31,7 +23,11 @@ export async function awaitRequest(
   for (const startedAt = clock.now(); ;) {
     await clock.sleep(Math.min(longest, shortest + (clock.now() - startedAt) / 10), signal);
     const record = await readRecord(job, receipt.storeId);
-    const ending = endingIn(record, receipt);
+    const ending = howRequestEnded(record, receipt);
+    if (ending === 'dropped') {
+      const error = { name: 'StoreNotSelected', message: notSelected(record.storeId) };
+      return requestOutcome(job, receipt.storeId, error, startedAt);
+    }
     if (ending) return requestOutcome(job, receipt.storeId, ending, startedAt);
     if (record.lease) continue;
     if (isPaused(record, clock.now())) return requestOutcome(job, receipt.storeId, 'paused', startedAt);
@@ -46,27 +42,6 @@ async function refuseIfStopped(job: DeployedJob): Promise<void> {
   throw new OperationError(
     `${job.name} ${halt ? 'has halted' : 'is paused'}, so the run is not done. Its request is kept, and is served once the job goes on.`,
   );
-}
-
-function endingIn(record: StoreRecord, { after, at }: Receipt): Ending | undefined {
-  const { storeId, request, runs, windowEnd = 0 } = record;
-  const failed = runs.findLast((run) => run.status === 'failed' && run.at > at);
-  // A request for a store that the source has never given goes on after its failure, until the source answers.
-  const goesOn = failed !== undefined && request?.redrivenAt !== undefined && request.stalls !== undefined;
-  if (request && request.after <= after && !goesOn) return undefined;
-
-  const stopped = runNeedingAction(record);
-  const own =
-    endingOf(runs.findLast((run) => requestedAt(run) >= after)) ??
-    (stopped && stopped.at >= at ? 'needsAction' : undefined);
-  if (own ?? request) return own;
-  if (windowEnd >= after) return 'succeeded';
-  return endingOf(failed) ?? { name: 'StoreNotSelected', message: notSelected(storeId) };
-}
-
-function endingOf(run: Run | undefined): Ending | undefined {
-  if (run?.status === 'failed') return run.error;
-  return run?.status === 'succeeded' || run?.status === 'skipped' ? run.status : undefined;
 }
 
 /** A request's end, told as a round's is. */

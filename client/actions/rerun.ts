@@ -1,17 +1,8 @@
 import pMap from 'p-map';
 import { forgottenBefore, readJobState } from '../../ledger/job/index.ts';
-import {
-  isFinished,
-  isOnDemand,
-  isOwed,
-  isUnfinished,
-  readHistory,
-  requestedAt,
-  type Run,
-  type StoreRecord,
-} from '../../ledger/store/index.ts';
+import { periodKey, readHistory, rerunOf } from '../../ledger/store/index.ts';
 import type { RosterStore } from '../../tasks/for-client.ts';
-import { slotAt, slotStart, visitOfPeriod, type Placing, type Slot } from '../../workflows/schedule/index.ts';
+import { slotAt, slotStart, type Placing, type Slot } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { startExecution } from '../aws/executions.ts';
 import { surveyFleet } from '../aws/survey.ts';
@@ -63,24 +54,25 @@ export async function planRerun(
   const keptFrom = forgottenBefore(job, await readJobState(job.table));
   const planStore = async (entry: RosterStore, placing: Placing): Promise<void> => {
     const { record } = await readHistory(job, entry.id);
-    const touched = record.runs.filter(
-      (run) =>
-        run.codes.includes(code) &&
-        run.at < before &&
-        isCurrent(job, record, run, placing) &&
-        // The steps of an owed period that was settled before this may have expired.
-        !(isOwed(run) && isFinished(run) && run.at <= keptFrom),
-    );
-    stores += Math.sign(touched.length);
-    runs += touched.length;
-    for (const run of touched) {
+    const terms = {
+      entry,
+      placing,
+      takesRequests: Boolean(job.settings.onDemand),
+      keptFrom,
+      now: job.clock.now(),
+    };
+    const runsBefore = runs;
+    for (const run of record.runs) {
+      const again = run.codes.includes(code) && run.at < before && rerunOf(record, run, terms);
+      if (!again) continue;
+      runs++;
       const { id: period, start } = run.period;
-      const slot = slotAt(timeToRedo(job, entry, run, placing), job.settings);
-      const onDemandSince =
-        isOnDemand(run) && run.status === 'succeeded' ? (run.window.since ?? 0) : undefined;
-      const key = isOnDemand(run) ? `${requestedAt(run)} ${entry.id}` : `${slot.time} ${period}`;
-      addToBatch(batches, key, { period, start, storeIds: [entry.id], slot, onDemandSince });
+      const slot = slotAt(again.at, job.settings);
+      const key =
+        again.since === undefined ? `${slot.time} ${period}` : `${periodKey(run.period)} ${entry.id}`;
+      addToBatch(batches, key, { period, start, storeIds: [entry.id], slot, onDemandSince: again.since });
     }
+    if (runs > runsBefore) stores++;
   };
   for await (const { entries, placing } of surveyFleet(job, job.clock.now())) {
     await pMap(entries, (entry) => planStore(entry, placing), { concurrency: HISTORIES_AT_ONCE });
@@ -113,24 +105,4 @@ export async function rerun(job: DeployedJob, plan: RerunPlan, queueing: Queuein
     outcomes.push(...(await workThrough(job, next === -1 ? left : left.slice(0, next), queueing, redo)));
   }
   return outcomes;
-}
-
-/** Whether the job as it is deployed can redo the run, and no later run on demand has covered it already. */
-function isCurrent({ settings }: DeployedJob, { runs }: StoreRecord, run: Run, placing: Placing): boolean {
-  if (!isOnDemand(run)) return isOwed(run) === (placing.periods === 'each');
-  if (!settings.onDemand || run.status !== 'succeeded') return false;
-  const covers = (other: Run): boolean =>
-    other.status === 'succeeded' &&
-    requestedAt(other) > run.window.until &&
-    (other.window.since ?? 0) <= (run.window.since ?? 0);
-  return !runs.some(covers);
-}
-
-/** A time within the slot in which the run is to be done again. */
-function timeToRedo({ clock }: DeployedJob, entry: RosterStore, run: Run, placing: Placing): number {
-  // An owed period is named by its ID, and belongs to no slot.
-  if (isOwed(run)) return clock.now();
-  if (run.status === 'succeeded') return run.window.until;
-  if (isUnfinished(run)) return slotStart(run.slot);
-  return Math.min(run.at, slotStart(visitOfPeriod(entry, run.period.start, placing).slot));
 }

@@ -1,4 +1,5 @@
-import { resolveStoreId, type SkipAnswer } from '../../tasks/for-client.ts';
+import type { SkipAnswer } from '../../ledger/store/index.ts';
+import { resolveStoreId } from '../../tasks/for-client.ts';
 import { formatTime } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { invoke } from '../aws/invoke.ts';

@@ -1,21 +1,20 @@
+import { isSummarized, roundsOf, type SlotRecord } from '../../ledger/slots/index.ts';
 import {
+  confirmFailure,
   CUT_OFF,
   failuresIn,
-  hasRecovered,
   isDoneInSlot,
   isSamePeriod,
+  leftOwnRunUndone,
   lookUpRecords,
   periodKey,
-  recordedStatus,
   runIn,
-  standingInSlot,
   upgradePeriod,
   type Failure,
   type StoreRecord,
 } from '../../ledger/store/index.ts';
-import { isSummarized, roundsOf, type SlotRecord } from '../../ledger/slots/index.ts';
 import type { FailedStore } from '../../tasks/for-client.ts';
-import { gridPeriod, slotStart } from '../../workflows/schedule/index.ts';
+import { gridPeriod } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { executionOf } from '../aws/executions.ts';
 import { toArray } from '../collect.ts';
@@ -92,7 +91,9 @@ async function stillFailed(job: DeployedJob, slot: SlotRecord, known: Confirmed)
     question: ({ failure }) =>
       failure.kind === 'rejected' || known.has(keyOf(failure)) ? undefined : { period: failure.period },
     visit: ({ failure }, record) =>
-      known.get(keyOf(failure)) ?? confirm(job, failure, record) ?? leftOwnRunUndone(job, failure, record),
+      known.get(keyOf(failure)) ??
+      confirmFailure(record, failure, job) ??
+      leftOwnRunUndone(record, failure, job),
   });
   const found = await toArray(confirmed);
   return { failures: found.filter((one) => typeof one === 'object'), leftOthers: found.includes(true) };
@@ -103,28 +104,4 @@ function failureInReport({ slot, summary, executionArn }: SlotRecord, line: Fail
   const kind = line.rejected ? 'rejected' : !line.period && summary?.indexed ? 'invalid' : 'failed';
   const period = kind === 'failed' ? upgradePeriod(line.period ?? gridPeriod(slot)) : undefined;
   return { storeId, label, kind, period, slot, error, attempts, executionArn: child };
-}
-
-/**
- * A slot may fail in an earlier run that it was finishing. When that run has since succeeded, been skipped or passed
- * out of retention, the slot's own has still not begun.
- */
-function leftOwnRunUndone(job: DeployedJob, { period, slot }: Failure, record: StoreRecord): boolean {
-  if (!period || period.kind === 'owed' || hasRecovered(record, period, slot)) return false;
-  if (runIn(record, period)?.status === 'succeeded') return true;
-  const status = recordedStatus(record, period);
-  const isEarlierRunOver = period.end <= slotStart(slot) && (status === 'skipped' || status === 'forgotten');
-  return isEarlierRunOver && !isDoneInSlot(standingInSlot(record, {}, { slot }, job).state);
-}
-
-function confirm(job: DeployedJob, failure: Failure, record: StoreRecord): Failure | undefined {
-  const { kind, period, slot } = failure;
-  if (!period) return kind === 'rejected' || record.problem ? failure : undefined;
-  const standing = standingInSlot(record, { period }, { slot }, job);
-  const since = { failedInARow: record.streak?.count, recovered: hasRecovered(record, period, slot) };
-  if (standing.state === 'expired') return { ...failure, ...since, kind: 'expired' };
-  // A lifetime that has changed may have taken the period away, and its run with it.
-  const isDropped = period.kind === 'owed' && !standing.run;
-  if (isDoneInSlot(standing.state) || isDropped) return undefined;
-  return { ...failure, ...since, error: standing.error ?? failure.error };
 }

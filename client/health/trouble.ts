@@ -4,6 +4,7 @@ import { readTooManyNeedingAction, slotId } from '../../ledger/slots/index.ts';
 import {
   allRuns,
   awaitsLeader,
+  hasLapsed,
   isUnfinished,
   LONGEST_REQUEST_WAIT,
   lookUpRecords,
@@ -177,10 +178,7 @@ async function readIndexed(
     const hold = whyOnHold(record, job.clock.now());
     if (hold) onHold.push(hold);
     for (const failure of failuresInRecord(job, record)) {
-      // What a store owes does not age.
-      if (failure.period?.kind === 'owed' || slotStart(failure.slot) >= from) {
-        found.set(keyOf(failure), failure);
-      }
+      if (!hasLapsed(failure, from)) found.set(keyOf(failure), failure);
     }
   }
   return { found, waiting, onHold };

@@ -1,4 +1,6 @@
+import { roundsOf, slotId, startGrace } from '../../ledger/slots/index.ts';
 import {
+  eachOf,
   entryNoter,
   lookUpRecords,
   owedPeriods,
@@ -7,11 +9,10 @@ import {
   type ErrorInfo,
   type Failure,
   type Round,
-  type StoreStateInSlot,
   type StoreInSlot,
   type StoreRecord,
+  type StoreStateInSlot,
 } from '../../ledger/store/index.ts';
-import { roundsOf, slotId, startGrace } from '../../ledger/slots/index.ts';
 import type { RosterStore } from '../../tasks/for-client.ts';
 import {
   formatTime,
@@ -185,7 +186,7 @@ function auditShare(
   now: number,
 ): AsyncGenerator<readonly [Visited, AuditedStore | undefined]> {
   const noteEntry = entryNoter(share, now);
-  const each = share.placing.periods === 'each' || undefined;
+  const each = eachOf(share.placing);
   const roundOf = ({ slot }: Visit): Omit<Round, 'key'> => {
     const record = known.get(slotId(slot))?.record;
     return { slot, each, redo: record && roundsOf(job, record).redo };

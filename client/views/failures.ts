@@ -138,7 +138,7 @@ export function countStores(failures: readonly Failure[]): number {
 
 /** The largest group first, each in the order given. */
 export function groupByError(failures: readonly Failure[]): Failure[][] {
-  return [...groupBy(failures, kindOf).values()].sort((a, b) => b.length - a.length);
+  return [...groupBy(failures, errorPattern).values()].sort((a, b) => b.length - a.length);
 }
 
 function reportFailure(job: DeployedJob, failure: Failure, troubled: ReadonlySet<string>): StoreFailure {
@@ -149,7 +149,7 @@ function reportFailure(job: DeployedJob, failure: Failure, troubled: ReadonlySet
 }
 
 /** Short numbers stay, since HTTP 401 and HTTP 503 are different troubles. */
-function kindOf({ storeId, label, error: { name, message } }: Failure): string {
+function errorPattern({ storeId, label, error: { name, message } }: Failure): string {
   const text = label ? message.replaceAll(label, storeId) : message;
   // The ID counts only as a whole word, or the store "5" would change "HTTP 503".
   const words = text.replaceAll(storeId, (id, at: number) =>

@@ -79,16 +79,12 @@ export async function readRunLog(
  * @param followsAnother The lines begin where another run was recorded as ended, so the first may be its outcome.
  */
 function linesOfLastRun(lines: readonly LogLine[], until: number, followsAnother: boolean): LogLine[] {
-  const isFinishedStatus = ({ message }: LogLine): boolean =>
-    RUN_ENDED.test(message) || ATTEMPT_ENDED.test(message);
+  const isOutcome = ({ message }: LogLine): boolean => RUN_ENDED.test(message) || ATTEMPT_ENDED.test(message);
   const earlier = lines.filter(({ time }) => Date.parse(time) < until);
   const later = lines.slice(earlier.length);
-  const end = later.findIndex((line) => isFinishedStatus(line) || Date.parse(line.time) > until);
-  const ending = end === -1 ? later : later.slice(0, isFinishedStatus(later[end]!) ? end + 1 : end);
-  const all = [
-    ...earlier.slice(followsAnother && earlier[0] && isFinishedStatus(earlier[0]) ? 1 : 0),
-    ...ending,
-  ];
+  const end = later.findIndex((line) => isOutcome(line) || Date.parse(line.time) > until);
+  const ending = end === -1 ? later : later.slice(0, isOutcome(later[end]!) ? end + 1 : end);
+  const all = [...earlier.slice(followsAnother && earlier[0] && isOutcome(earlier[0]) ? 1 : 0), ...ending];
   return all.slice(all.slice(0, -1).findLastIndex(({ message }) => RUN_ENDED.test(message)) + 1);
 }
 

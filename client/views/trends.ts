@@ -1,5 +1,5 @@
 import { percentile, SLOWEST_KEPT, versionsOf, type VersionTally } from '../../ledger/slots/index.ts';
-import { lookUpRecords } from '../../ledger/store/index.ts';
+import { isKnown, lookUpRecords } from '../../ledger/store/index.ts';
 import {
   formatTime,
   periodOf,
@@ -184,7 +184,7 @@ function highest(stores: readonly RankedStore[], count = SLOWEST_KEPT): RankedSt
 async function withLabels(job: DeployedJob, stores: readonly RankedStore[]): Promise<RankedStore[]> {
   const ranked = stores.map((store) => ({ id: store.storeId, store }));
   const labelled = lookUpRecords(job, ranked, {
-    visit: ({ store }, { label, revision }) => (revision > 0 ? [{ ...store, label }] : []),
+    visit: ({ store }, record) => (isKnown(record) ? [{ ...store, label: record.label }] : []),
   });
   return (await toArray(labelled)).flat();
 }

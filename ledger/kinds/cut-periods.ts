@@ -1,6 +1,6 @@
 import { isBridgeId, periodAt, periodFrom, spanId, type Schedule } from '../../workflows/schedule/index.ts';
 import type { Account } from '../store/record.ts';
-import type { OwedPeriod, RunPeriod } from '../store/run.ts';
+import type { OwedPeriod } from './run-period.ts';
 
 /** The first period that the account owes after its cursor. */
 export function cutNextPeriod(account: Account, schedule: Schedule): OwedPeriod | undefined {
@@ -45,9 +45,8 @@ export function periodBetween(start: number, end: number, schedule: Schedule): O
   return { kind: 'owed', id: spanId(start, end), start, end, share: shareOfSpan(start, end, schedule) };
 }
 
-/** How many whole periods a run's period is worth. A bridge of format 2 has no share stored. */
-export function shareOfPeriod(period: RunPeriod, schedule: Schedule): number {
-  if (period.kind !== 'owed') return 1;
+/** How many whole periods the period is worth. A bridge of format 2 has no share stored. */
+export function shareOfPeriod(period: OwedPeriod, schedule: Schedule): number {
   return period.share ?? (isBridgeId(period.id) ? shareOfSpan(period.start, period.end, schedule) : 1);
 }
 

@@ -1,11 +1,15 @@
-import { nominalSpan, slotStart } from '../../workflows/schedule/index.ts';
+import { nominalSpan, slotStart, visitOfPeriod } from '../../workflows/schedule/index.ts';
 import { allRuns, runIn, type StoreRecord } from '../store/record.ts';
-import { isUnfinished, needsAction, type LatestPeriod, type UnfinishedRun } from '../store/run.ts';
+import { isUnfinished, needsAction, type UnfinishedRun } from '../store/run.ts';
 import type { RunKind } from './kinds.ts';
 import { isOnDemand, withoutCoveredRuns } from './requested.ts';
-import { advanceWindow, earlier, pullBackWindow } from './window.ts';
+import type { LatestPeriod } from './run-period.ts';
+import { advanceWindow, earlier, pullBackWindow, windowed } from './window.ts';
 
 export const latest: RunKind<LatestPeriod> = {
+  ...windowed,
+  mayMoveOut: true,
+
   keyOf: ({ id }) => [id],
 
   statusOf(record, period) {
@@ -16,7 +20,12 @@ export const latest: RunKind<LatestPeriod> = {
   // A store that was skipped as uninstalled this morning may be installed now.
   mayRedo: (status, { force }) => force || status === 'skipped',
 
-  isNextToRun: () => true,
+  rerunOf(_record, run, { entry, placing }) {
+    if (placing.periods !== 'latest') return undefined;
+    if (run.status === 'succeeded') return { at: run.window.until };
+    if (isUnfinished(run)) return { at: slotStart(run.slot) };
+    return { at: Math.min(run.at, slotStart(visitOfPeriod(entry, run.period.start, placing).slot)) };
+  },
 
   windowOf(record, { slot, period, replaces, window: saved }) {
     const { windowEnd } = record;

@@ -1,10 +1,10 @@
 import { isBridgeId, type PeriodSpan } from '../../workflows/schedule/index.ts';
 import { allRuns, type StoreRecord } from '../store/record.ts';
 import { runState, type RunState } from '../store/run-state.ts';
-import type { OwedPeriod, RunPeriod } from '../store/run.ts';
 import { periodBetween } from './cut-periods.ts';
 import { firstOf, type Terms } from './lifetimes.ts';
 import { isOwed, isReopened, owedPeriods, pendingRun, type OwedRun } from './owed.ts';
+import type { OwedPeriod, RunPeriod } from './run-period.ts';
 
 // Under `periods: 'each'` a follower works out no period. It copies those that its leader has recorded.
 

@@ -1,7 +1,7 @@
 import { dateAt, startOfDate, type Schedule } from '../../workflows/schedule/index.ts';
 import type { Account, Adjustment, Lifetime, StoreRecord } from '../store/record.ts';
-import type { OwedPeriod } from '../store/run.ts';
 import { pendingRun } from './owed.ts';
+import type { OwedPeriod } from './run-period.ts';
 
 /** What the source and the job say of an account now. */
 export interface Terms extends Pick<Account, 'firstPeriod' | 'firstStart'> {

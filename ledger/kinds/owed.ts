@@ -7,19 +7,32 @@ import {
   isUnfinished,
   isWrittenOff,
   latestRounds,
-  type OwedPeriod,
+  type FinishedRun,
   type Run,
-  type RunPeriod,
   type UnfinishedRun,
 } from '../store/run.ts';
-import { cutNextPeriod } from './cut-periods.ts';
+import { cutNextPeriod, shareOfPeriod } from './cut-periods.ts';
 import type { RunKind } from './kinds.ts';
+import type { OwedPeriod, RunPeriod } from './run-period.ts';
 
 /** A run of a period that the store owes. */
 export type OwedRun = Run & { readonly period: OwedPeriod };
 
+/** Owed periods run in order, and each covers its own time alone. So no other run can stand in for one. */
 export const owed: RunKind<OwedPeriod> = {
+  lapses: false,
+  isCarriedOver: false,
+  mayMoveOut: false,
+  resyncWindow: () => undefined,
+  canStillRun: () => true,
+  isMadeUpFor: () => false,
+
   keyOf: ({ start, wholeStart = start }) => ['each', wholeStart],
+
+  extentOf: (period, schedule) => ({
+    share: shareOfPeriod(period, schedule),
+    startsLate: period.wholeStart !== undefined,
+  }),
 
   statusOf(record, period) {
     const run = runIn(record, period);
@@ -31,6 +44,10 @@ export const owed: RunKind<OwedPeriod> = {
 
   // A period's row is all that says its `once` steps are still there.
   mayRedo: (status, { force }) => force && status !== 'forgotten',
+
+  // It is named by its ID, so any slot will do. The steps of one that was settled long ago may have expired.
+  rerunOf: (_record, run, { placing, keptFrom, now }) =>
+    placing.periods === 'each' && !(isFinished(run) && run.at <= keptFrom) ? { at: now } : undefined,
 
   // Two rounds may have cut different periods from one cursor, and a lifetime may have changed since.
   isNextToRun(record, period) {
@@ -53,9 +70,19 @@ export function isOwed<Some extends Run>(run: Some): run is Some & OwedRun {
   return run.period.kind === 'owed';
 }
 
+/** The owed period with this ID and these bounds. */
+export function asOwed(span: PeriodSpan): OwedPeriod {
+  return { ...span, kind: 'owed' };
+}
+
 /** Whether the period has been settled before, so that only a force can have opened it. */
 export function isReopened({ account }: StoreRecord, period: RunPeriod): boolean {
   return period.kind === 'owed' && period.end <= (account?.cursor ?? 0);
+}
+
+/** The run of the owed period that was settled last, of those that had ended by this time. */
+export function lastSettledRun({ runs }: StoreRecord, time = Infinity): FinishedRun | undefined {
+  return runs.filter(isFinished).findLast((run) => isOwed(run) && run.period.end <= time);
 }
 
 /** The owed run that has begun and that all later periods wait for. */
@@ -124,7 +151,7 @@ function accountAfter(account: Account, { id, end }: RunPeriod): Account {
  * @param named The one period that someone asked for. If it is not settled, those before it must run first.
  */
 export function periodsInRound(record: StoreRecord, { slot, redo }: Round, named?: PeriodSpan): OwedPeriod[] {
-  if (named && !isReopened(record, { ...named, kind: 'owed' })) return owedPeriods(record, named.end, 1);
+  if (named && !isReopened(record, asOwed(named))) return owedPeriods(record, named.end, 1);
   const [from, to] = [slotStart(slot), slotStart(slot) + slotLength(slot)];
   // A row of format 2 does not name its slot, which is then taken to be the one that it was written in.
   const isOfSlot = (run: OwedRun, settledIn = run.period.settledIn ?? run.at): boolean =>

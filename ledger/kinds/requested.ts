@@ -1,8 +1,9 @@
-import { MINUTE } from '../../workflows/schedule/index.ts';
+import { MINUTE, periodAt, SECOND, type Schedule } from '../../workflows/schedule/index.ts';
 import { runIn, type StoreRecord } from '../store/record.ts';
-import { isUnfinished, needsAction, type RequestedPeriod, type Run, type RunPeriod } from '../store/run.ts';
+import { isUnfinished, needsAction, type Run } from '../store/run.ts';
 import type { RunKind } from './kinds.ts';
-import { advanceWindow, earlier } from './window.ts';
+import type { RequestedPeriod, RunPeriod } from './run-period.ts';
+import { advanceWindow, earlier, windowed } from './window.ts';
 
 // A store may have hundreds of runs on demand in a day, so the record keeps them few. It holds one that is
 // unfinished at most, and between two scheduled runs it merges those that ended alike into one row.
@@ -34,6 +35,13 @@ export interface PendingRequest {
   readonly stalls?: number | undefined;
 }
 
+/** The record of a store that has a pending request. */
+export type RequestedRecord = StoreRecord & { readonly request: PendingRequest };
+
+export function hasRequest(record: StoreRecord): record is RequestedRecord {
+  return record.request !== undefined;
+}
+
 /** No turn lasts this long, so a request that is later than this is in a backlog, or its message was lost. */
 export const REQUEST_GRACE = 15 * MINUTE;
 
@@ -57,6 +65,9 @@ export function unservedAfter(request: PendingRequest | undefined, time: number)
 const ROWS_THAT_GROW = 3;
 
 export const requested: RunKind<RequestedPeriod> = {
+  ...windowed,
+  mayMoveOut: false,
+
   keyOf: (period) => ['now', period.requested],
 
   statusOf(record, period) {
@@ -69,7 +80,13 @@ export const requested: RunKind<RequestedPeriod> = {
 
   mayRedo: () => false,
 
-  isNextToRun: () => true,
+  rerunOf({ runs }, run, { takesRequests }) {
+    if (!takesRequests || run.status !== 'succeeded') return undefined;
+    const { since = 0, until } = run.window;
+    const covers = (other: Run): boolean =>
+      other.status === 'succeeded' && requestedAt(other) > until && (other.window.since ?? 0) <= since;
+    return runs.some(covers) ? undefined : { at: until, since };
+  },
 
   windowOf({ windowEnd = 0, request }, { period, window }) {
     // A rerun that has failed is redriven by a request that no longer says where its window starts.
@@ -108,6 +125,15 @@ export function requestedAt({ period }: { readonly period: RunPeriod }): number 
 /** The store's run on demand that has begun and not finished. It may have failed. */
 export function openRunOnDemand({ runs }: StoreRecord): Run | undefined {
   return runs.find((run) => isOnDemand(run) && isUnfinished(run));
+}
+
+/** The period of the run that serves the request: the one that has begun, or else one that begins now. */
+export function periodOfRequest(record: RequestedRecord, schedule: Schedule, now: number): RequestedPeriod {
+  const { after } = record.request;
+  const begun = openRunOnDemand(record)?.period;
+  if (begun?.kind === 'requested' && begun.requested >= after) return begun;
+  const requested = Math.max(after, Math.floor(now / SECOND) * SECOND);
+  return { ...periodAt(schedule, requested), kind: 'requested', requested };
 }
 
 /** Drops a request and an unfinished run on demand once a scheduled run has covered them. */

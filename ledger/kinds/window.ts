@@ -1,7 +1,19 @@
-import type { StoreRecord } from '../store/record.ts';
+import { runsEachPeriod, type StoreRecord } from '../store/record.ts';
 import type { SucceededRun, Window } from '../store/run.ts';
+import type { RunKind } from './kinds.ts';
 
 type WindowEnd = Pick<StoreRecord, 'windowEnd' | 'pulledBackFrom'>;
+
+/** The rules that the latest period and a request share. Each run covers all time since the last success, so any can make up for another. */
+export const windowed = {
+  lapses: true,
+  isCarriedOver: true,
+  extentOf: () => ({ share: 1, startsLate: false }),
+  resyncWindow,
+  isNextToRun: () => true,
+  canStillRun: (record) => !runsEachPeriod(record),
+  isMadeUpFor: ({ windowEnd = 0 }, slotStart) => slotStart <= windowEnd,
+} satisfies Partial<RunKind>;
 
 /** The end of the last window moves on only when the success leaves no gap behind it. */
 export function advanceWindow(record: StoreRecord, { window }: SucceededRun): WindowEnd {
@@ -21,6 +33,15 @@ export function pullBackWindow({ windowEnd, pulledBackFrom }: StoreRecord, repla
     windowEnd: earlier(windowEnd, replaced.since),
     pulledBackFrom: Math.max(windowEnd ?? 0, pulledBackFrom ?? 0) || undefined,
   };
+}
+
+/** A resync must reach the end of the last window, so a backfill does not do it. */
+function resyncWindow(
+  { resync, windowEnd = 0, pulledBackFrom = 0 }: StoreRecord,
+  { since = 0, until }: Window,
+): Window | undefined {
+  if (resync?.since === undefined || until < Math.max(windowEnd, pulledBackFrom)) return undefined;
+  return { since: Math.min(since, resync.since) || undefined, until };
 }
 
 /** Undefined stands for the beginning of time. */

@@ -1,15 +1,9 @@
 import * as v from 'valibot';
 import { nominalSpan, slotAt } from '../../workflows/schedule/index.ts';
+import type { RunPeriod } from '../kinds/run-period.ts';
 import type { StoreRecord } from '../store/record.ts';
 import { checkpointSchema, errorSchema, optionalNumber, windowSchema } from '../store/run-item.ts';
-import {
-  INTERRUPTIONS,
-  isUnfinished,
-  latestUsage,
-  type RoundUsage,
-  type Run,
-  type RunPeriod,
-} from '../store/run.ts';
+import { INTERRUPTIONS, isUnfinished, latestUsage, type RoundUsage, type Run } from '../store/run.ts';
 import { withRun } from '../store/transitions.ts';
 import { checkItem, isUnexpired } from '../table/check-item.ts';
 import { PARTITIONS } from '../table/keys.ts';
@@ -47,8 +41,9 @@ const UNSELECTED_REASON = "No longer among the job's stores";
 
 const CUT_OFF = { name: 'StoreCutOff', message: 'The last attempt ended without recording an outcome.' };
 
-export function format1Key(storeId: string, period: RunPeriod): Key {
-  return { pk: PARTITIONS.stores + storeId, sk: period.id };
+/** The key of the period's item. An owed period has none, since format 1 knew no such kind. */
+export function format1Keys(storeId: string, period: RunPeriod): Key[] {
+  return period.kind === 'owed' ? [] : [{ pk: PARTITIONS.stores + storeId, sk: period.id }];
 }
 
 export function readFormat1Items({ table }: Ledger, storeId: string): Promise<Item[]> {

@@ -1,6 +1,6 @@
 import { MINUTE } from '../../workflows/schedule/index.ts';
+import type { RunPeriod } from '../kinds/run-period.ts';
 import type { Account } from '../store/record.ts';
-import type { RunPeriod } from '../store/run.ts';
 
 /**
  * Format 2 did not keep what the source gave apart from what is owed, and it stored the end of a date as that day's

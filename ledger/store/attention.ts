@@ -1,18 +1,18 @@
 import { formatTime, nominalSpan, positionOf } from '../../workflows/schedule/index.ts';
-import { isOwed } from '../kinds/owed.ts';
+import { kindOf } from '../kinds/kinds.ts';
 import { requestOverdueAt } from '../kinds/requested.ts';
 import { indexRange } from '../table/expressions.ts';
 import { INDEX, storeIdOf } from '../table/keys.ts';
 import { Table, type Ledger } from '../table/table.ts';
-import { failedRuns, overdueAt, runNeedingAction, runsEachPeriod } from './failures.ts';
-import type { StoreRecord } from './record.ts';
-import { awaitsLeader } from './run.ts';
+import { failedRuns, overdueAt, runNeedingAction } from './failures.ts';
+import { runsEachPeriod, type StoreRecord } from './record.ts';
+import { awaitsLeader, type Run } from './run.ts';
 import { isPaused } from './store-pause.ts';
 
 /** One partition of the index takes 1,000 writes a second, and in an outage every store is written to it. */
 const SHARDS = 8;
 
-/** A failed period of `periods: 'each'` never ages out, so it sorts after every real time. */
+/** Sorts after every real time, for work that does not lapse. */
 const ALWAYS = '9999';
 const PAUSED = 'apart#paused';
 
@@ -77,8 +77,9 @@ function sortKeyOf(record: StoreRecord, now: number): string | undefined {
   ];
   const overdue = overdueAt(record);
   const stopped = runNeedingAction(record);
+  const lapses = ({ period }: Run): boolean => kindOf(period).lapses;
   if (times.length === 0 && stopped && !record.request) {
-    return `apart#${isOwed(stopped) ? ALWAYS : formatTime(stopped.at)}`;
+    return `apart#${lapses(stopped) ? formatTime(stopped.at) : ALWAYS}`;
   }
   // Requests are not looked for in the range of those that need action, but both are in that of failures.
   if (stopped) times.push(stopped.at);
@@ -87,7 +88,7 @@ function sortKeyOf(record: StoreRecord, now: number): string | undefined {
     return due === undefined ? undefined : `owes#${formatTime(due)}`;
   }
   const latest = times.reduce((one, other) => Math.max(one, other), record.request?.after ?? 0);
-  return `failed#${overdue !== undefined || failed.some(isOwed) ? ALWAYS : formatTime(latest)}`;
+  return `failed#${overdue === undefined && failed.every(lapses) ? formatTime(latest) : ALWAYS}`;
 }
 
 function shardName(shard: number): string {

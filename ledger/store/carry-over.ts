@@ -1,17 +1,10 @@
 import { DAY } from '../../workflows/schedule/index.ts';
-import { isOwed } from '../kinds/owed.ts';
+import { kindOf } from '../kinds/kinds.ts';
 import { isOnDemand } from '../kinds/requested.ts';
+import { isSamePeriod, type RunPeriod } from '../kinds/run-period.ts';
 import type { StoreRecord } from './record.ts';
 import type { Round } from './round.ts';
-import {
-  isFinished,
-  isSamePeriod,
-  needsAction,
-  type Checkpoint,
-  type Run,
-  type RunPeriod,
-  type UnfinishedRun,
-} from './run.ts';
+import { isFinished, needsAction, type Checkpoint, type Run, type UnfinishedRun } from './run.ts';
 
 // A long import may outlast its slot or its request. Whatever comes next then finishes it before starting a run of its own.
 
@@ -35,7 +28,7 @@ export function usableCheckpoint(
 ): Checkpoint | undefined {
   if (!checkpoint || version === undefined || checkpoint.version !== version) return undefined;
   const isForced = precedesForce(checkpoint, round);
-  const isOld = period.kind !== 'owed' && checkpoint.at <= forgottenBefore;
+  const isOld = kindOf(period).lapses && checkpoint.at <= forgottenBefore;
   return isForced || isOld || (checkpoint.afterResync ?? 0) !== (resync?.at ?? 0) ? undefined : checkpoint;
 }
 
@@ -47,10 +40,8 @@ export function precedesForce(checkpoint: Checkpoint, { redo }: Pick<Round, 'red
 /** The period of the run that the round must finish before it starts its own. */
 export function periodToCarry(record: StoreRecord, own: RunPeriod, round: Round): RunPeriod | undefined {
   const run = lastWorkedOn(record);
-  // Owed periods run in order anyway.
-  if (!run || isFinished(run) || own.kind === 'owed' || isOwed(run) || isSamePeriod(run.period, own)) {
-    return undefined;
-  }
+  if (!run || isFinished(run) || isSamePeriod(run.period, own)) return undefined;
+  if (!kindOf(own).isCarriedOver || !kindOf(run.period).isCarriedOver) return undefined;
   // The request of an owner who has acted also does the slot's run of that period, for which followers may be waiting.
   const isMended =
     needsAction(run) && !isOnDemand(run) && isOnDemand({ period: own }) && own.start < run.period.end;
@@ -78,7 +69,7 @@ export function carriedInto(
   if (!(run.checkpoint ?? needsAction(run)) || run.slot.time === slot.time) {
     return { slot, carriedAt: run.carriedAt };
   }
-  return { slot: isOwed(run) ? slot : run.slot, carriedAt: run.carriedAt ?? now };
+  return { slot: kindOf(run.period).isCarriedOver ? run.slot : slot, carriedAt: run.carriedAt ?? now };
 }
 
 /** Whether a run that has just failed for good should lose its checkpoint, because that may be why it fails. */

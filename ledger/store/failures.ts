@@ -11,8 +11,10 @@ import {
   timeOf,
   type Slot,
 } from '../../workflows/schedule/index.ts';
-import { isOwed, isReopened, owedPeriods, pendingRun, unsettledPeriods } from '../kinds/owed.ts';
+import { kindOf } from '../kinds/kinds.ts';
+import { isReopened, owedPeriods, pendingRun, unsettledPeriods } from '../kinds/owed.ts';
 import { isOnDemand } from '../kinds/requested.ts';
+import type { RunPeriod } from '../kinds/run-period.ts';
 import { lastWorkedOn } from './carry-over.ts';
 import { allRuns, type StoreRecord } from './record.ts';
 import { latestExpiry, recordedStatus } from './run-state.ts';
@@ -25,7 +27,6 @@ import {
   needsAction,
   type ErrorInfo,
   type Run,
-  type RunPeriod,
 } from './run.ts';
 import { isPaused } from './store-pause.ts';
 import { CUT_OFF } from './transitions.ts';
@@ -64,16 +65,11 @@ const OVERDUE: ErrorInfo = {
     'let the source return it with an activeUntil, or write the period off with daywheel skip.',
 };
 
-/** Once a store runs under `periods: 'each'`, nothing could finish a run of another kind, so those no longer count. */
-export function runsEachPeriod({ account }: StoreRecord): boolean {
-  return (account?.given ?? account?.fromLeader) !== undefined;
-}
-
 /** The runs that have failed and not finished since, and the last if it has expired. Oldest first. */
 export function failedRuns(record: StoreRecord): Run[] {
   const expired = latestExpiry(record);
   return allRuns(record)
-    .filter((run) => isOwed(run) || !runsEachPeriod(record))
+    .filter((run) => kindOf(run.period).canStillRun(record))
     .filter((run) => (isUnfinished(run) ? recordedStatus(record, run.period) === 'failed' : run === expired))
     .sort((a, b) => a.period.start - b.period.start);
 }
@@ -97,7 +93,7 @@ export function overdueAt(record: StoreRecord): number | undefined {
 /** The run that threw `NeedsAction`, if nothing has run since. */
 export function runNeedingAction(record: StoreRecord): Run | undefined {
   const last = lastWorkedOn(record);
-  return needsAction(last) && (isOwed(last!) || !runsEachPeriod(record)) ? last : undefined;
+  return last && needsAction(last) && kindOf(last.period).canStillRun(record) ? last : undefined;
 }
 
 /** A store that does not run until a person acts. That is no failure. Times are ISO 8601. */
@@ -169,13 +165,14 @@ export function failuresIn(record: StoreRecord, settings: Settings, now: number)
   return [{ ...store, kind: 'overdue', period: owed[0], slot: slotAt(now, settings), error: OVERDUE }];
 }
 
-/** A run covers the time up to its slot, so any success that reaches as far makes up for it. Nothing makes up for an owed period. */
-export function hasRecovered(
-  { windowEnd = 0 }: StoreRecord,
-  period: RunPeriod,
-  slot: Slot,
-): true | undefined {
-  return (period.kind !== 'owed' && slotStart(slot) <= windowEnd) || undefined;
+/** Whether the store has succeeded since, in a way that makes up for a run that failed in this slot. */
+export function hasRecovered(record: StoreRecord, period: RunPeriod, slot: Slot): true | undefined {
+  return kindOf(period).isMadeUpFor(record, slotStart(slot)) || undefined;
+}
+
+/** Whether the failure is of a slot from before this time, and of the sort that is then forgotten. */
+export function hasLapsed({ period, slot }: Failure, time: number): boolean {
+  return slotStart(slot) < time && (!period || kindOf(period).lapses);
 }
 
 /** The error of the run's latest attempt. A run that has expired has none of its own, since no handler was called. */

@@ -1,12 +1,13 @@
 import { nominalSpan } from '../../workflows/schedule/index.ts';
-import { isOwed } from '../kinds/owed.ts';
+import { kindOf } from '../kinds/kinds.ts';
 import { requestedAt } from '../kinds/requested.ts';
+import { periodKey, type RunPeriod } from '../kinds/run-period.ts';
 import type { Ledger } from '../table/table.ts';
 import { keptUntil, readDisplacedRuns, withLargeResults } from './older-runs.ts';
 import { isOpenStatus, readRecord, withArchivedRuns, withOlderRuns } from './read-record.ts';
 import { runIn, type StoreRecord } from './record.ts';
 import { recordedStatus } from './run-state.ts';
-import { isUnfinished, periodKey, type Run, type RunPeriod } from './run.ts';
+import { isUnfinished, type Run } from './run.ts';
 
 /** A store's record with every run that `retention` keeps, and the periods of those runs, oldest first. */
 export interface History {
@@ -23,7 +24,7 @@ export async function readHistory(ledger: Ledger, storeId: string): Promise<Hist
     await withArchivedRuns(ledger, await readRecord(ledger, storeId)),
   );
   const isKept = (run: Run): boolean =>
-    (isOwed(run) && isUnfinished(run)) || keptUntil(run, settings.retention) > clock.now();
+    (isUnfinished(run) && !kindOf(run.period).lapses) || keptUntil(run, settings.retention) > clock.now();
   // Readers take the last run for the latest, so the older ones go first.
   const runs = await withLargeResults(ledger, storeId, [...whole.olderRuns, ...whole.runs].filter(isKept));
   // A run on demand comes after its period's scheduled run if it began later.

@@ -1,10 +1,10 @@
 import pMap, { pMapIterable } from 'p-map';
-import { withFormat1Items, format1Key } from '../older-formats/format-1.ts';
+import { format1Keys, withFormat1Items } from '../older-formats/format-1.ts';
 import { storeIdOf, storeKey } from '../table/keys.ts';
+import { MAX_BATCH_GET, type Item, type Ledger } from '../table/table.ts';
 import { prepareRecord, type Question } from './read-record.ts';
 import { recordFromItem } from './record-item.ts';
 import { emptyRecord, type StoreRecord } from './record.ts';
-import { MAX_BATCH_GET, type Item, type Ledger } from '../table/table.ts';
 
 const BATCHES_IN_FLIGHT = 16;
 
@@ -67,9 +67,7 @@ async function readRecords<Store extends { readonly id: string }>(
 
   const oldKeys = stores.flatMap((store) => {
     const period = question(store)?.period;
-    return period && period.kind !== 'owed' && !records.get(store.id)?.includesFormat1
-      ? [format1Key(store.id, period)]
-      : [];
+    return period && !records.get(store.id)?.includesFormat1 ? format1Keys(store.id, period) : [];
   });
   const fold = (item: Item): StoreRecord => withFormat1Items(ledger, records.get(storeIdOf(item))!, [item]);
   for (const item of await table.getMany(oldKeys, consistent)) records.set(storeIdOf(item), fold(item));

@@ -1,18 +1,12 @@
 import { gridPeriod, slotStart, type PeriodSpan } from '../../workflows/schedule/index.ts';
-import { isOwed, isReopened, owedPeriods, periodsInRound } from '../kinds/owed.ts';
+import { asOwed, isReopened, lastSettledRun, owedPeriods, periodsInRound } from '../kinds/owed.ts';
+import type { RunPeriod } from '../kinds/run-period.ts';
 import { periodToCarry } from './carry-over.ts';
 import type { Question } from './read-record.ts';
 import { runIn, type StoreRecord } from './record.ts';
 import type { Round } from './round.ts';
 import { dueState, type DueState } from './run-state.ts';
-import {
-  isFinished,
-  isFinishedStatus,
-  type ErrorInfo,
-  type FinishedRun,
-  type Run,
-  type RunPeriod,
-} from './run.ts';
+import { isFinished, isFinishedStatus, type ErrorInfo, type FinishedRun, type Run } from './run.ts';
 
 /** A month of daily periods. A store that owes more goes on in its next slot, so that it cannot hold this one up for long. */
 export const MAX_PERIODS_PER_ROUND = 31;
@@ -74,9 +68,7 @@ export function nextRun(record: StoreRecord, store: StoreInRound, round: Round, 
     .sort((a, b) => a.urgency - b.urgency);
   if (first) return first.next;
   // Nothing is left to run. The store owed nothing, unless it has settled a period in this round or since the slot's time.
-  const last = named
-    ? runIn(record, { ...named, kind: 'owed' })
-    : record.runs.filter(isFinished).findLast(isOwed);
+  const last = named ? runIn(record, asOwed(named)) : lastSettledRun(record);
   if (!named && (last?.at ?? 0) < slotStart(round.slot)) return { state: settled ? 'succeeded' : 'upToDate' };
   return { state: last?.status === 'skipped' ? 'skipped' : 'succeeded' };
 }
@@ -97,6 +89,11 @@ export function backlogOf(
 /** The period in which the round has the store, under `periods: 'latest'`. */
 export function ownPeriod({ period }: StoreInRound, { slot }: Pick<Round, 'slot'>): RunPeriod {
   return period ?? gridPeriod(slot);
+}
+
+/** The periods that the round has to see to for the store, whether or not they can run now. */
+export function periodsOf(record: StoreRecord, store: StoreInRound, round: Round): RunPeriod[] {
+  return round.each ? periodsInRound(record, round, store.named) : [ownPeriod(store, round)];
 }
 
 /** What `nextRun` is going to ask of the store's record. */

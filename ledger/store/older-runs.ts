@@ -1,6 +1,8 @@
 import * as v from 'valibot';
+import { periodKey, type RunPeriod } from '../kinds/run-period.ts';
 import { checkItem, isUnexpired } from '../table/check-item.ts';
 import { storeKey } from '../table/keys.ts';
+import { STORE_FORMAT, type Item, type Key, type Ledger } from '../table/table.ts';
 import type { StoreRecord } from './record.ts';
 import {
   finishedRunSchema,
@@ -8,15 +10,7 @@ import {
   unfinishedRunSchema,
   unfinishedRunToItem,
 } from './run-item.ts';
-import {
-  periodKey,
-  type FinishedRun,
-  type Run,
-  type RunPeriod,
-  type SucceededRun,
-  type UnfinishedRun,
-} from './run.ts';
-import { STORE_FORMAT, type Item, type Key, type Ledger } from '../table/table.ts';
+import type { FinishedRun, Run, SucceededRun, UnfinishedRun } from './run.ts';
 
 // The items here are copies of what a record held, written just before the write that drops it from the record.
 // Nothing is committed in them: if that write never lands, the record still holds the run, and the record wins.

@@ -1,8 +1,8 @@
 import { DAY } from '../../workflows/schedule/index.ts';
+import { hasRequest, type RequestedRecord } from '../kinds/requested.ts';
 import type { Ledger } from '../table/table.ts';
 import { storesNeedingAttention } from './attention.ts';
 import { lookUpRecords } from './look-up.ts';
-import { hasRequest, type RequestedRecord } from './request-changes.ts';
 
 /** No wait of a request is longer than the longest `maxDuration`. */
 export const LONGEST_REQUEST_WAIT = 8 * DAY;

@@ -1,4 +1,5 @@
-import { withFormat1Items, readFormat1Items } from '../older-formats/format-1.ts';
+import { periodKey, type RunPeriod } from '../kinds/run-period.ts';
+import { readFormat1Items, withFormat1Items } from '../older-formats/format-1.ts';
 import { storeKey } from '../table/keys.ts';
 import type { Item, Ledger } from '../table/table.ts';
 import { readArchivedRuns, readDisplacedRun } from './older-runs.ts';
@@ -6,7 +7,7 @@ import { recordFromItem } from './record-item.ts';
 import { allRuns, emptyRecord, runIn, type StoreRecord } from './record.ts';
 import type { Redo } from './round.ts';
 import { recordedStatus } from './run-state.ts';
-import { isFinishedStatus, periodKey, type Run, type RunPeriod } from './run.ts';
+import { isFinishedStatus, type Run } from './run.ts';
 import { writeOffExpiredLease } from './transitions.ts';
 
 /** What a reader is going to ask of a record, and so which of its older runs must be read too. */

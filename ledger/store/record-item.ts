@@ -1,7 +1,8 @@
 import * as v from 'valibot';
 import { formatTime, scheduleFromText, scheduleToText, slotStart } from '../../workflows/schedule/index.ts';
 import { PeriodRanges, RANGES_TEXT } from '../kinds/period-ranges.ts';
-import { type PendingRequest } from '../kinds/requested.ts';
+import type { PendingRequest } from '../kinds/requested.ts';
+import { periodSchema, periodToItem, type OwedPeriod } from '../kinds/run-period.ts';
 import { upgradeAccount } from '../older-formats/format-2.ts';
 import { checkItem } from '../table/check-item.ts';
 import { storeIdOf, storeKey } from '../table/keys.ts';
@@ -11,12 +12,10 @@ import {
   finishedRunSchema,
   finishedRunToItem,
   optionalNumber,
-  periodSchema,
-  periodToItem,
   unfinishedRunSchema,
   unfinishedRunToItem,
 } from './run-item.ts';
-import { isFinished, isUnfinished, type OwedPeriod } from './run.ts';
+import { isFinished, isUnfinished } from './run.ts';
 
 /** A lease is a list with no names in it, like a finished run, to keep the leased record within one write unit. */
 export function leaseToItem(lease: Lease): unknown[] {

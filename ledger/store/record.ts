@@ -1,9 +1,10 @@
 import type { Schedule } from '../../workflows/schedule/index.ts';
 import { PeriodRanges } from '../kinds/period-ranges.ts';
 import type { PendingRequest } from '../kinds/requested.ts';
+import { isSamePeriod, type OwedPeriod, type RunPeriod } from '../kinds/run-period.ts';
 import type { Resync } from './resync.ts';
 import type { Round } from './round.ts';
-import { isSamePeriod, type OwedPeriod, type Run, type RunPeriod } from './run.ts';
+import type { Run } from './run.ts';
 import type { StorePause } from './store-pause.ts';
 
 /**
@@ -129,6 +130,11 @@ export function isKnown({ revision, runs }: StoreRecord): boolean {
 /** Whether any run of the store has begun. In its first attempt there is only a lease to show for that. */
 export function hasRun(record: StoreRecord): boolean {
   return record.runs.length > 0 || (record.windowEnd ?? record.lease) !== undefined;
+}
+
+/** Whether the store last ran under `periods: 'each'`. */
+export function runsEachPeriod({ account }: StoreRecord): boolean {
+  return (account?.given ?? account?.fromLeader) !== undefined;
 }
 
 /** The runs that the record holds, and those that have been read beside it. */

@@ -1,11 +1,13 @@
-import { formatTime, periodAt, SECOND, type Cadence, type Schedule } from '../../workflows/schedule/index.ts';
-import { openRunOnDemand, requestedAt, type PendingRequest } from '../kinds/requested.ts';
+import { formatTime, SECOND, type Cadence } from '../../workflows/schedule/index.ts';
+import {
+  openRunOnDemand,
+  requestedAt,
+  type PendingRequest,
+  type RequestedRecord,
+} from '../kinds/requested.ts';
+import type { RequestedPeriod } from '../kinds/run-period.ts';
 import type { StoreRecord } from './record.ts';
 import { requestRoundKey, type Round } from './round.ts';
-import type { RequestedPeriod } from './run.ts';
-
-/** The record of a store that has a pending request. */
-export type RequestedRecord = StoreRecord & { readonly request: PendingRequest };
 
 /** What someone asks of a store's next run on demand. */
 export interface Ask {
@@ -19,10 +21,6 @@ export interface Ask {
 
 /** Covers the difference between two Lambdas' clocks. */
 const CLOCK_MARGIN = SECOND;
-
-export function hasRequest(record: StoreRecord): record is RequestedRecord {
-  return record.request !== undefined;
-}
 
 /** The record with one more request, or undefined if the run that is coming serves that as it is. */
 export function withRequest(record: StoreRecord, ask: Ask, now: number): StoreRecord | undefined {
@@ -70,15 +68,6 @@ export function lastDueAt({ after, again = after }: PendingRequest): number {
 /** When the request's message should next be acted on. */
 export function nextHopAt({ after, notBefore = after }: PendingRequest): number {
   return Math.max(after, notBefore);
-}
-
-/** The period of the run that serves the request: the one that has begun, or else one that begins now. */
-export function periodOfRequest(record: RequestedRecord, schedule: Schedule, now: number): RequestedPeriod {
-  const { after } = record.request;
-  const begun = openRunOnDemand(record)?.period;
-  if (begun?.kind === 'requested' && begun.requested >= after) return begun;
-  const requested = Math.max(after, Math.floor(now / SECOND) * SECOND);
-  return { ...periodAt(schedule, requested), kind: 'requested', requested };
 }
 
 /** A request is a round of its own, so attempts add up over all of its hops. A redrive is another. */

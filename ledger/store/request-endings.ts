@@ -1,12 +1,21 @@
 import { jobSchedule } from '../../workflows/schedule/index.ts';
-import { isOnDemand, openRunOnDemand, unservedAfter } from '../kinds/requested.ts';
+import {
+  hasRequest,
+  isOnDemand,
+  openRunOnDemand,
+  periodOfRequest,
+  requestedAt,
+  unservedAfter,
+  type RequestedRecord,
+} from '../kinds/requested.ts';
 import { storeKey } from '../table/keys.ts';
 import type { Ledger } from '../table/table.ts';
+import { runNeedingAction } from './failures.ts';
 import { readRecord } from './read-record.ts';
 import { recordToItem } from './record-item.ts';
 import type { StoreRecord } from './record.ts';
-import { hasRequest, periodOfRequest, roundOfRequest, type RequestedRecord } from './request-changes.ts';
-import { isUnfinished, type ErrorInfo } from './run.ts';
+import { roundOfRequest } from './request-changes.ts';
+import { errorOf, isUnfinished, type ErrorInfo } from './run.ts';
 import { failRun, takeUpRun, unselectRun, withRun } from './transitions.ts';
 import { keepsChanging, MAX_WRITE_TRIES, saveRecord } from './write-record.ts';
 
@@ -65,4 +74,25 @@ function withoutOpenRun({ runs }: StoreRecord): StoreRecord['runs'] {
     if (!isOnDemand(run) || !isUnfinished(run)) return run;
     return run.checkpoint ? unselectRun({ ...run, status: 'waiting' }) : [];
   });
+}
+
+/**
+ * What became of the request that was accepted at `at`, and that a run serves if it begins at or after `after`.
+ * @returns Its error, how its run ended, or that it was dropped because the source did not give the store. Undefined while it is pending.
+ */
+export function howRequestEnded(
+  record: StoreRecord,
+  { after, at }: { readonly after: number; readonly at: number },
+): ErrorInfo | 'succeeded' | 'skipped' | 'needsAction' | 'dropped' | undefined {
+  const { request, runs, windowEnd = 0 } = record;
+  const failed = runs.findLast((run) => run.status === 'failed' && run.at > at);
+  // A request for a store that the source has never given goes on after its failure, until the source answers.
+  const goesOn = failed !== undefined && request?.redrivenAt !== undefined && request.stalls !== undefined;
+  if (request && request.after <= after && !goesOn) return undefined;
+  const own = runs.findLast((run) => requestedAt(run) >= after);
+  if (own?.status === 'failed') return own.error;
+  if (own?.status === 'succeeded' || own?.status === 'skipped') return own.status;
+  if ((runNeedingAction(record)?.at ?? -Infinity) >= at) return 'needsAction';
+  if (request) return undefined;
+  return windowEnd >= after ? 'succeeded' : (errorOf(failed) ?? 'dropped');
 }

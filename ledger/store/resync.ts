@@ -1,6 +1,6 @@
 import { withoutCheckpoint } from './carry-over.ts';
 import { hasRun, type StoreRecord } from './record.ts';
-import { isUnfinished, type Window } from './run.ts';
+import { isUnfinished } from './run.ts';
 
 /** Someone has asked for a store to be read again. */
 export interface Resync {
@@ -39,15 +39,6 @@ export function withJobResyncs(
     ? withResync(record, Math.min(...added.map(({ since }) => since)), now)
     : record;
   return { ...next, resync: { at: 0, ...next.resync, jobAt } };
-}
-
-/** The window of a run that does the pending resync, or undefined if this one does not. A backfill's ends too early for that. */
-export function resyncWindow(
-  { resync, windowEnd = 0, pulledBackFrom = 0 }: StoreRecord,
-  { since = 0, until }: Window,
-): Window | undefined {
-  if (resync?.since === undefined || until < Math.max(windowEnd, pulledBackFrom)) return undefined;
-  return { since: Math.min(since, resync.since) || undefined, until };
 }
 
 /** The record after the run that began for the resync of this time has succeeded. A later resync stays pending. */

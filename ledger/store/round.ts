@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import type { Job } from '../../workflows/job/index.ts';
 import type { Slot } from '../../workflows/schedule/index.ts';
 
 /** Runs again what finished before a time. `run --store` redoes a skip; force redoes a success too. */
@@ -19,6 +20,11 @@ export interface Round {
   readonly each?: true | undefined;
   /** The version of the checkpoints that it goes on from, whichever period made them. With none it carries nothing over. */
   readonly carriedVersion?: string | undefined;
+}
+
+/** The `each` of a round that begins under this option. */
+export function eachOf({ periods }: Pick<Job, 'periods'>): Round['each'] {
+  return periods === 'each' || undefined;
 }
 
 /** The key of an execution's round: hex digits, a hyphen and a count. */

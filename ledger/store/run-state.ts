@@ -1,15 +1,9 @@
 import { kindOf, type RecordedStatus } from '../kinds/kinds.ts';
+import { isSamePeriod, type RunPeriod } from '../kinds/run-period.ts';
 import { periodToCarry } from './carry-over.ts';
 import { runIn, type StoreRecord } from './record.ts';
 import type { Redo, Round } from './round.ts';
-import {
-  isFinished,
-  isFinishedStatus,
-  isSamePeriod,
-  usageIn,
-  type FinishedRun,
-  type RunPeriod,
-} from './run.ts';
+import { isFinished, isFinishedStatus, usageIn, type FinishedRun } from './run.ts';
 import { isPaused } from './store-pause.ts';
 
 /**

@@ -9,9 +9,10 @@ import type { IdempotencyRecord } from '@aws-lambda-powertools/idempotency/persi
 import type { Context } from 'aws-lambda';
 import { PermanentFailure } from '../../workflows/job/index.ts';
 import { DAY, MINUTE } from '../../workflows/schedule/index.ts';
+import { kindOf } from '../kinds/kinds.ts';
+import { periodKey, type RunPeriod } from '../kinds/run-period.ts';
 import { storeKey } from '../table/keys.ts';
 import type { Ledger } from '../table/table.ts';
-import { periodKey, type RunPeriod } from './run.ts';
 import { UNTIL_SETTLED } from './steps.ts';
 
 // Only a handler runs a step. The surface leaves this file out, so that the client and the command do not load Powertools.
@@ -43,8 +44,9 @@ export function runStep(
   step: () => Promise<string>,
 ): Promise<string> {
   const { table, clock, settings } = ledger;
-  const keptFor =
-    period.kind === 'owed' ? UNTIL_SETTLED : Math.max(0, period.end - clock.now()) + settings.retention + DAY;
+  const keptFor = kindOf(period).lapses
+    ? Math.max(0, period.end - clock.now()) + settings.retention + DAY
+    : UNTIL_SETTLED;
   const config = new IdempotencyConfig({
     expiresAfterSeconds: Math.ceil(keptFor / 1000),
     lambdaContext: NO_LOCK,

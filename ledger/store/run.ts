@@ -1,5 +1,6 @@
 import type { RunProgress } from '../../workflows/job/index.ts';
-import type { PeriodSpan, Slot } from '../../workflows/schedule/index.ts';
+import type { Slot } from '../../workflows/schedule/index.ts';
+import type { RunPeriod } from '../kinds/run-period.ts';
 import type { Round } from './round.ts';
 
 /** An error as the ledger and the reports keep it. */
@@ -7,34 +8,6 @@ export interface ErrorInfo {
   readonly name: string;
   readonly message: string;
 }
-
-/** The period in progress, which `periods: 'latest'` runs. Schedules give these, and rosters keep them, with no tag. */
-export interface LatestPeriod extends PeriodSpan {
-  readonly kind?: 'latest';
-}
-
-/** A period that has ended and that the store owes under `periods: 'each'`. No other kind of run settles it. */
-export interface OwedPeriod extends PeriodSpan {
-  readonly kind: 'owed';
-  /** How many whole periods it is worth. A whole one has none. */
-  readonly share?: number | undefined;
-  /** Where the whole period starts, if this one was cut from it and starts later. The key is made from it, so it is also set to avoid a key that is taken. */
-  readonly wholeStart?: number | undefined;
-  /** The start of the slot that first settled it. */
-  readonly settledIn?: number | undefined;
-  /** Where the store's previous period ended, or 0 for its first. It is absent if that is `start`. */
-  readonly previousEnd?: number | undefined;
-}
-
-/** The period in which a run on demand began. Such a run settles no period. */
-export interface RequestedPeriod extends PeriodSpan {
-  readonly kind: 'requested';
-  /** When the run began. */
-  readonly requested: number;
-}
-
-/** What a run is for. Each kind has a module in `ledger/kinds`, which holds its rules. */
-export type RunPeriod = LatestPeriod | OwedPeriod | RequestedPeriod;
 
 /** What a run covers, in epoch milliseconds. With no `since` it covers everything up to `until`. */
 export interface Window {
@@ -173,16 +146,6 @@ export function isFinished(run: Run): run is FinishedRun {
 
 export function isUnfinished(run: Run): run is UnfinishedRun {
   return !isFinished(run);
-}
-
-/** Names a period among all of a store's. An owed period is another than the `'latest'` one with the same ID. */
-export function periodKey(period: RunPeriod): string {
-  if (period.kind === 'requested') return `now${period.requested}:${period.id}`;
-  return period.kind === 'owed' ? `each:${period.id}` : period.id;
-}
-
-export function isSamePeriod(one: RunPeriod, other: RunPeriod): boolean {
-  return one.id === other.id && periodKey(one) === periodKey(other);
 }
 
 /** What the round has spent on the run. */

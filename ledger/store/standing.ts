@@ -1,6 +1,7 @@
 import { slotAt, slotStart } from '../../workflows/schedule/index.ts';
-import { isOwed, unsettledPeriods } from '../kinds/owed.ts';
+import { lastSettledRun, unsettledPeriods } from '../kinds/owed.ts';
 import { isRequestOverdue } from '../kinds/requested.ts';
+import type { RunPeriod } from '../kinds/run-period.ts';
 import type { Ledger } from '../table/table.ts';
 import { carriedSince } from './carry-over.ts';
 import { failuresIn, invalidStore, whyFailed, whyOnHold, type Failure } from './failures.ts';
@@ -9,15 +10,7 @@ import { nextRun, type StoreInRound } from './next-run.ts';
 import { runIn, type StoreRecord } from './record.ts';
 import type { Round } from './round.ts';
 import { runState, type RunState } from './run-state.ts';
-import {
-  awaitsLeader,
-  isFinished,
-  isFinishedStatus,
-  needsAction,
-  type ErrorInfo,
-  type Run,
-  type RunPeriod,
-} from './run.ts';
+import { awaitsLeader, isFinished, isFinishedStatus, needsAction, type ErrorInfo, type Run } from './run.ts';
 import { isPaused } from './store-pause.ts';
 
 /**
@@ -49,7 +42,7 @@ export function standingInSlot(
   if (round.each && !record.account) return { state: 'notStarted' };
 
   const start = slotStart(round.slot);
-  const settled = record.runs.filter(isFinished).findLast((run) => isOwed(run) && run.period.end <= start);
+  const settled = lastSettledRun(record, start);
   // No round has an empty key, so a run that has failed in any round looks due here. `runState` says below that it failed.
   const { state: next, period, run } = nextRun(record, store, { ...round, key: '' }, clock.now());
   if (!period) return { state: next, period: settled?.period, run: settled };
@@ -61,13 +54,19 @@ export function standingInSlot(
     return { ...found, state: 'paused' };
   }
   if (state === 'waiting' && needsAction(run)) return { ...found, state: 'needsAction' };
-  // The slot's own run has not begun while it is finishing an earlier one, and the store stands as that run does.
-  const carried = state === 'notStarted' && !round.each && carriedSince(record, period, start);
-  if (carried) return standingInSlot(record, { period: carried }, round, { settings, clock });
   if (state === 'forgotten' || isFinishedStatus(state)) return { ...found, state: 'waiting' };
   if (state === 'waiting' && awaitsLeader(run)) return { ...found, state: 'waitingForLeader' };
-  const isCatchingUp = state === 'notStarted' && round.each && settled && settled.at >= start;
-  return isCatchingUp ? { state: 'catchingUp', period, run: settled } : { ...found, state };
+  if (state !== 'notStarted') return { ...found, state };
+  if (round.each) {
+    return settled && settled.at >= start
+      ? { state: 'catchingUp', period, run: settled }
+      : { ...found, state };
+  }
+  // The slot's own run has not begun while it is finishing an earlier one, and the store stands as that run does.
+  const carried = carriedSince(record, period, start);
+  return carried
+    ? standingInSlot(record, { period: carried }, round, { settings, clock })
+    : { ...found, state };
 }
 
 /**

@@ -1,19 +1,23 @@
 import { DAY } from '../../workflows/schedule/index.ts';
+import { kindOf } from '../kinds/kinds.ts';
+import { isReopened } from '../kinds/owed.ts';
+import { periodKey, type RunPeriod } from '../kinds/run-period.ts';
 import { storeKey } from '../table/keys.ts';
 import { STORE_FORMAT, Table, type Item, type Ledger } from '../table/table.ts';
-import { periodKey, type RunPeriod } from './run.ts';
+import type { StoreRecord } from './record.ts';
 
 /** An owed period may stay unsettled for any length of time, so its steps get their expiry when it is settled. */
 export const UNTIL_SETTLED = 100 * 365 * DAY;
 
-/** Lets the steps of an owed period, which has just been settled, expire a day after the last time that it can be forced. */
-export function expireSteps(ledger: Ledger, storeId: string, period: RunPeriod): Promise<void> {
-  return keepStepsFor(ledger, storeId, period, ledger.settings.retention + DAY);
+/** Lets the steps of a period that has just been settled expire a day after the last time that it can be forced. */
+export async function expireSteps(ledger: Ledger, storeId: string, period: RunPeriod): Promise<void> {
+  // The steps of work that lapses got their expiry when they were written.
+  if (!kindOf(period).lapses) await keepStepsFor(ledger, storeId, period, ledger.settings.retention + DAY);
 }
 
-/** Call it before a settled period may be opened again. Its steps then stay until it is settled once more. */
-export function keepSteps(ledger: Ledger, storeId: string, period: RunPeriod): Promise<void> {
-  return keepStepsFor(ledger, storeId, period, UNTIL_SETTLED);
+/** Call it before a period is run or failed. If it has been settled before, its steps then stay until it is settled once more. */
+export async function keepSteps(ledger: Ledger, record: StoreRecord, period: RunPeriod): Promise<void> {
+  if (isReopened(record, period)) await keepStepsFor(ledger, record.storeId, period, UNTIL_SETTLED);
 }
 
 async function keepStepsFor(

@@ -1,13 +1,12 @@
 import { slotStart, type Slot } from '../../workflows/schedule/index.ts';
 import { kindOf } from '../kinds/kinds.ts';
-import { isOwed } from '../kinds/owed.ts';
+import { isSamePeriod, type RunPeriod } from '../kinds/run-period.ts';
 import { carriedInto, lastWorkedOn, precedesForce, shouldGiveUp, withoutCheckpoint } from './carry-over.ts';
 import { runIn, type Lease, type StoreRecord } from './record.ts';
 import { isRequestRound, type Round } from './round.ts';
 import { dueState, recordedStatus } from './run-state.ts';
 import {
   errorOf,
-  isSamePeriod,
   isUnfinished,
   latestRounds,
   needsAction,
@@ -16,7 +15,6 @@ import {
   type FailedRun,
   type RoundUsage,
   type Run,
-  type RunPeriod,
   type UnfinishedRun,
   type UnselectedRun,
   type WaitingRun,
@@ -98,9 +96,9 @@ export function afterLastAttempt(
 ): UnfinishedRun {
   if (!shouldGiveUp(run, isPermanent)) return failRun(run, round, error);
   const afresh = withoutCheckpoint(run);
-  return isOwed(run)
-    ? withUsage({ ...afresh, why: 'threw', error }, round, { attempts: 0, ms: 0 })
-    : failRun(afresh, round, error);
+  return kindOf(run.period).isCarriedOver
+    ? failRun(afresh, round, error)
+    : withUsage({ ...afresh, why: 'threw', error }, round, { attempts: 0, ms: 0 });
 }
 
 /** Leaves the period unsettled, and no longer a failure, because the source has stopped giving the store. */

@@ -1,17 +1,26 @@
-import { periodsInRound } from '../kinds/owed.ts';
+import type { StoreEntry } from '../../workflows/sources/index.ts';
+import type { RunPeriod } from '../kinds/run-period.ts';
 import type { Ledger } from '../table/table.ts';
-import { ownPeriod, questionFor, type StoreInRound } from './next-run.ts';
-import { isKnown, type StoreRecord } from './record.ts';
+import { hasSettled, isDoneInSlot, nextRun, periodsOf, questionFor, type StoreInRound } from './next-run.ts';
+import { hasUnsavedRuns, isKnown, type StoreRecord } from './record.ts';
 import type { Round } from './round.ts';
 import { dueState, recordedStatus, type RunState } from './run-state.ts';
-import { isFinishedStatus, skippedByLeader, type FinishedRun, type Run, type RunPeriod } from './run.ts';
+import {
+  errorOf,
+  isFinishedStatus,
+  skippedByLeader,
+  type ErrorInfo,
+  type FinishedRun,
+  type Run,
+} from './run.ts';
 import { keepSteps } from './steps.ts';
-import { takeUpRun, unselectRun, withRun } from './transitions.ts';
+import { withDetails } from './store-details.ts';
+import { CUT_OFF, failRun, takeUpRun, unselectRun, withRun } from './transitions.ts';
 import { amendRecord } from './write-record.ts';
 
-// Select bucket writes these runs itself, with no call of the handler.
+// Select bucket and Review results write these runs themselves, with no call of the handler.
 
-type Store = StoreInRound & { readonly id: string };
+type Store = StoreInRound & Pick<StoreEntry, 'id' | 'label' | 'schedule'>;
 
 /** A forced round ends without its paused stores. This reopens their periods, so that the first run after the pause makes up for it. */
 export async function keepForce(
@@ -23,11 +32,11 @@ export async function keepForce(
   if (!round.redo?.force) return;
   const at = Math.max(ledger.clock.now(), round.redo.before);
   const periodsIn = (record: StoreRecord): RunPeriod[] =>
-    (round.each ? periodsInRound(record, round, store.named) : [ownPeriod(store, round)]).filter(
+    periodsOf(record, store, round).filter(
       (period) =>
         isFinishedStatus(recordedStatus(record, period)) && dueState(record, period, round, at) === 'paused',
     );
-  for (const period of round.each ? periodsIn(read) : []) await keepSteps(ledger, store.id, period);
+  for (const period of periodsIn(read)) await keepSteps(ledger, read, period);
   await amendRecord(ledger, store.id, questionFor(store, round), (record) =>
     periodsIn(record).reduce<StoreRecord | undefined>(
       (changed = record, period) => withRun(changed, takeUpRun(changed, period, round, at), round.slot),
@@ -61,6 +70,32 @@ export async function markUnselected(
     return withRun(cleared, unselectRun(takeUpRun(latest, period, round, ledger.clock.now())), round.slot);
   });
   return outcomeIn(record);
+}
+
+/**
+ * Fails the run that the round leaves unfinished, unless it has an outcome by now.
+ * @param reason The default is the error of its latest attempt.
+ * @returns The record as it now stands.
+ */
+export async function failUnfinished(
+  ledger: Ledger,
+  round: Round,
+  store: Store,
+  read: StoreRecord,
+  reason: ErrorInfo | undefined,
+): Promise<StoreRecord> {
+  const { clock } = ledger;
+  const withFailure = (record: StoreRecord): StoreRecord | undefined => {
+    const { state, period, run } = nextRun(record, store, round, clock.now());
+    if (!period || isDoneInSlot(state) || hasSettled(record, store, round)) return undefined;
+    if (state === 'failed') return hasUnsavedRuns(record) ? record : undefined;
+    const error = reason ?? errorOf(run) ?? CUT_OFF;
+    const failed = failRun(takeUpRun(record, period, round, clock.now()), round, error);
+    return withRun(withDetails(record, store, round), failed, round.slot);
+  };
+  if (!withFailure(read)) return read;
+  if (store.period) await keepSteps(ledger, read, store.period);
+  return amendRecord(ledger, store.id, questionFor(store, round), withFailure);
 }
 
 /** The follower's run that follows from the leader's state, or undefined to leave the record as it is. */

@@ -1,12 +1,10 @@
 import { hash } from 'node:crypto';
 import type { JobPeriod } from '../../workflows/job/index.ts';
 import { dateAt, dateText, isDateId, toPeriod, type Schedule } from '../../workflows/schedule/index.ts';
-import { shareOfPeriod } from '../kinds/cut-periods.ts';
 import { kindOf } from '../kinds/kinds.ts';
-import { isOwed } from '../kinds/owed.ts';
+import type { RunPeriod } from '../kinds/run-period.ts';
 import type { StoreRecord } from './record.ts';
-import { resyncWindow } from './resync.ts';
-import type { Checkpoint, RunPeriod, WaitingRun, Window } from './run.ts';
+import type { Checkpoint, WaitingRun, Window } from './run.ts';
 
 // What a handler is told of its work: the window, the period and the key.
 
@@ -17,18 +15,19 @@ export function planWork(
   resumed: Checkpoint | undefined,
 ): { window: Window; isResync: true | undefined } {
   if (resumed) return { window: { since: resumed.since, until: resumed.until }, isResync: resumed.isResync };
-  const usual = kindOf(run.period).windowOf(record, run);
-  const wider = isOwed(run) ? undefined : resyncWindow(record, usual);
+  const kind = kindOf(run.period);
+  const usual = kind.windowOf(record, run);
+  const wider = kind.resyncWindow(record, usual);
   return { window: wider ?? usual, isResync: wider && true };
 }
 
 /** The period as `run` gets it. */
 export function jobPeriodOf(period: RunPeriod, schedule: Schedule): JobPeriod {
   const { id, start } = period;
+  const { share, startsLate } = kindOf(period).extentOf(period, schedule);
   // The ID has the date in the zone that the store had when the period was made, unless its start was cut off.
-  const hasDate = isDateId(id) && !(period.kind === 'owed' && period.wholeStart !== undefined);
-  const date = hasDate ? id.slice(0, 10) : dateText(dateAt(start, schedule.timeZone));
-  return { ...toPeriod(period), date, share: shareOfPeriod(period, schedule) };
+  const date = isDateId(id) && !startsLate ? id.slice(0, 10) : dateText(dateAt(start, schedule.timeZone));
+  return { ...toPeriod(period), date, share };
 }
 
 /** Outside systems remember these keys, so the formula never changes. */

@@ -1,5 +1,7 @@
 import { DAY } from '../../workflows/schedule/index.ts';
-import { isOnDemand, latestOnDemand } from '../kinds/requested.ts';
+import { kindOf } from '../kinds/kinds.ts';
+import { latestOnDemand } from '../kinds/requested.ts';
+import { isSamePeriod } from '../kinds/run-period.ts';
 import { storeKey } from '../table/keys.ts';
 import { STORE_FORMAT, type Item, type Ledger } from '../table/table.ts';
 import { attentionKeys } from './attention.ts';
@@ -9,7 +11,7 @@ import { archiveRuns, saveDisplacedRun, saveResult } from './older-runs.ts';
 import { readRecord, type Question } from './read-record.ts';
 import { billedSize, recordToItem } from './record-item.ts';
 import type { StoreRecord } from './record.ts';
-import { isFinished, isSamePeriod, isUnfinished, type Run, type UnfinishedRun } from './run.ts';
+import { isFinished, isUnfinished, type Run, type UnfinishedRun } from './run.ts';
 
 /** A write unit is 1,024 bytes, and the next claim must fit its lease in too. */
 const MAX_UNLEASED_BYTES = 1024 - 240;
@@ -103,13 +105,9 @@ async function createRecord({ table }: Ledger, storeId: string): Promise<void> {
   await table.put({ ...storeKey(storeId, 'record'), v: STORE_FORMAT, rev: 1 }, 'attribute_not_exists(#pk)');
 }
 
-/**
- * An owed period holds up all later ones, and a run on demand has no item of its own, so nothing displaces those.
- * Nor does it the latest run, which says where the next goes on, whether the store needs action, and how a version fared.
- */
+/** The latest run says where the next goes on, whether the store needs action, and how a version fared. So it stays in the record. */
 function isCurrent(record: StoreRecord, run: UnfinishedRun): boolean {
-  if (run.period.kind === 'owed' || isOnDemand(run)) return true;
-  if (run === lastWorkedOn(record)) return true;
+  if (!kindOf(run.period).mayMoveOut || run === lastWorkedOn(record)) return true;
   return record.lease !== undefined && isSamePeriod(record.lease.period, run.period);
 }
 

@@ -9,7 +9,7 @@ import {
   type Round,
   type RunPeriod,
   type StoreRecord,
-} from '../../ledger/store/index.ts';
+} from '../../ledger/store/for-tasks.ts';
 import {
   executionArnOf,
   HOOKS_SUFFIX,

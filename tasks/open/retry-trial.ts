@@ -6,7 +6,7 @@ import {
   withRedrive,
   withRequest,
   type StoreRecord,
-} from '../../ledger/store/index.ts';
+} from '../../ledger/store/for-tasks.ts';
 import { isPastLateness } from '../../workflows/job/index.ts';
 import { formatTime, SECOND, slotAt, slotStart, type Slot } from '../../workflows/schedule/index.ts';
 import { remember } from '../../workflows/sources/index.ts';

@@ -11,7 +11,7 @@ import {
   whileRewritingFiles,
   withCursorAfter,
   type StoreRecord,
-} from '../../ledger/store/index.ts';
+} from '../../ledger/store/for-tasks.ts';
 import { storeExecutions } from '../../ledger/slots/index.ts';
 import { placingOf, type Job } from '../../workflows/job/index.ts';
 import { lookUpStores, spellingsOf } from '../../workflows/sources/index.ts';

@@ -6,7 +6,7 @@ import {
   roundKey,
   storesEverLabelled,
   type StoreRecord,
-} from '../../ledger/store/index.ts';
+} from '../../ledger/store/for-tasks.ts';
 import { remember, spellingsOf } from '../../workflows/sources/index.ts';
 import { FOLDERS, type Files } from '../shared/files.ts';
 import type { Services } from '../shared/services.ts';

@@ -7,7 +7,7 @@ import {
   withPause,
   withResync,
   type StoreRecord,
-} from '../../ledger/store/index.ts';
+} from '../../ledger/store/for-tasks.ts';
 import type { Ledger } from '../../ledger/table/index.ts';
 import { WorkflowError } from '../../workflows/job/index.ts';
 import { formatTime } from '../../workflows/schedule/index.ts';

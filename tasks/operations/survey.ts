@@ -1,6 +1,6 @@
 import { readJobState } from '../../ledger/job/index.ts';
 import { readPlacement } from '../../ledger/slots/index.ts';
-import { termsOf, type JobTerms } from '../../ledger/store/index.ts';
+import { termsOf, type JobTerms } from '../../ledger/store/for-tasks.ts';
 import { placingOf, type Job } from '../../workflows/job/index.ts';
 import { newToken, slotAt, type Share } from '../../workflows/schedule/index.ts';
 import { indexSql, listStores, sourceAdvice, type RejectedId } from '../../workflows/sources/index.ts';

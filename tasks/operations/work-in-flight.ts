@@ -1,6 +1,6 @@
 import pMap from 'p-map';
 import { hookCalls } from '../../ledger/job/index.ts';
-import { nextHopAt, type PendingRequest, type StoreRecord } from '../../ledger/store/index.ts';
+import { nextHopAt, type PendingRequest, type StoreRecord } from '../../ledger/store/for-tasks.ts';
 import { endedState, readSlotRecords, storeExecutions } from '../../ledger/slots/index.ts';
 import { digest } from '../../ledger/table/index.ts';
 import { executionName } from '../../workflows/job/index.ts';

@@ -1,4 +1,4 @@
-import { withDetails } from '../../ledger/store/index.ts';
+import { withDetails } from '../../ledger/store/for-tasks.ts';
 import { safeText } from '../../workflows/secrets/index.ts';
 import { describeFailure, MAX_CAUSE_LENGTH, type StateFailure } from '../shared/child-failures.ts';
 import { storesOfPack, type PackItem } from '../shared/pack-item.ts';

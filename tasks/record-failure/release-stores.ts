@@ -5,7 +5,7 @@ import {
   withCrash,
   type ErrorInfo,
   type StoreRecord,
-} from '../../ledger/store/index.ts';
+} from '../../ledger/store/for-tasks.ts';
 import { safeText } from '../../workflows/secrets/index.ts';
 import type { Services } from '../shared/services.ts';
 import type { RosterStore } from '../shared/store-lists.ts';

@@ -1,4 +1,4 @@
-import { lastDueAt, storesNamed, withRedrive, withRequest } from '../../ledger/store/index.ts';
+import { lastDueAt, storesNamed, withRedrive, withRequest } from '../../ledger/store/for-tasks.ts';
 import { WorkflowError } from '../../workflows/job/index.ts';
 import { spellingsOf } from '../../workflows/sources/index.ts';
 import type { FrontServices } from '../shared/services.ts';

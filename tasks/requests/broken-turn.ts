@@ -1,4 +1,9 @@
-import { isOnlyRequested, withFailedStart, withRedrive, type ErrorInfo } from '../../ledger/store/index.ts';
+import {
+  isOnlyRequested,
+  withFailedStart,
+  withRedrive,
+  type ErrorInfo,
+} from '../../ledger/store/for-tasks.ts';
 import { FINAL_ERRORS, LONGEST_DELAY } from '../../workflows/job/index.ts';
 import { SECOND } from '../../workflows/schedule/index.ts';
 import { releaseStores } from '../record-failure/release-stores.ts';

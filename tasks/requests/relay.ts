@@ -6,7 +6,7 @@ import {
   unservedAfter,
   withRequest,
   type RequestedRecord,
-} from '../../ledger/store/index.ts';
+} from '../../ledger/store/for-tasks.ts';
 import { digest } from '../../ledger/table/index.ts';
 import { MINUTE, SECOND } from '../../workflows/schedule/index.ts';
 import { startHooks } from '../hooks/start-hooks.ts';

@@ -16,7 +16,7 @@ import {
   type PendingRequest,
   type Round,
   type WaitingRun,
-} from '../../ledger/store/index.ts';
+} from '../../ledger/store/for-tasks.ts';
 import {
   backoffAfter,
   LONGEST_DELAY,

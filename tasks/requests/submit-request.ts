@@ -10,7 +10,7 @@ import {
   type PendingRequest,
   type RequestedRecord,
   type StoreRecord,
-} from '../../ledger/store/index.ts';
+} from '../../ledger/store/for-tasks.ts';
 import { LONGEST_DELAY, WorkflowError } from '../../workflows/job/index.ts';
 import { SECOND } from '../../workflows/schedule/index.ts';
 import { describeError } from '../shared/error-info.ts';

@@ -12,7 +12,7 @@ import {
   whyFailed,
   type Interruption,
   type StoreRecord,
-} from '../../ledger/store/index.ts';
+} from '../../ledger/store/for-tasks.ts';
 import { noticesOf, type FailureNotice } from '../hooks/start-hooks.ts';
 import { weigh, type Evidence } from '../shared/breaker.ts';
 import {

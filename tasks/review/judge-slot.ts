@@ -1,29 +1,20 @@
 import { advanceTrial, readJobState } from '../../ledger/job/index.ts';
+import { readTooManyNeedingAction, type Tally } from '../../ledger/slots/index.ts';
 import {
-  amendRecord,
   CUT_OFF,
-  errorOf,
-  failRun,
+  failUnfinished,
   hasSettled,
-  hasUnsavedRuns,
   invalidStore,
-  isReopened,
   isUnfinished,
-  keepSteps,
   lookUpRecords,
-  isDoneInSlot,
   needsNothingMore,
   nextRun,
   questionFor,
-  takeUpRun,
   usageIn,
   whyFailed,
-  withDetails,
-  withRun,
   type ErrorInfo,
   type StoreRecord,
-} from '../../ledger/store/index.ts';
-import { readTooManyNeedingAction, type Tally } from '../../ledger/slots/index.ts';
+} from '../../ledger/store/for-tasks.ts';
 import { childArn, WorkflowError } from '../../workflows/job/index.ts';
 import { safeText } from '../../workflows/secrets/index.ts';
 import type { RejectedId } from '../../workflows/sources/index.ts';
@@ -135,20 +126,7 @@ async function judgeStore(
   const refusal = store.problem === undefined ? store.refusal : invalidStore(safeText(store.problem));
   if (refusal) return { record: read, verdict: { storeId, label, error: refusal } };
   const reason = store.failed ? store.error : giveUp;
-  const withFailure = (record: StoreRecord): StoreRecord | undefined => {
-    const { state, period, run } = nextRun(record, store, round, clock.now());
-    if (!period || isDoneInSlot(state) || hasSettled(record, store, round)) return undefined;
-    if (state === 'failed') return hasUnsavedRuns(record) ? record : undefined;
-    const error = reason ?? errorOf(run) ?? CUT_OFF;
-    const failed = failRun(takeUpRun(record, period, round, clock.now()), round, error);
-    return withRun(withDetails(record, store, round), failed, round.slot);
-  };
-  let record = read;
-  if (withFailure(read)) {
-    if (store.period && isReopened(read, store.period)) await keepSteps(services, storeId, store.period);
-    record = await amendRecord(services, storeId, questionFor(store, round), withFailure);
-  }
-
+  const record = await failUnfinished(services, round, store, read, reason);
   const { state, period, run } = nextRun(record, store, round, clock.now());
   if (needsNothingMore(state) || state === 'needsAction') return { record, verdict: state };
   if (hasSettled(record, store, round)) return { record, verdict: 'succeeded' };

@@ -1,6 +1,6 @@
 import pMap from 'p-map';
 import { readJobState } from '../../ledger/job/index.ts';
-import { amendRecord, isOnDemand, type RunPeriod } from '../../ledger/store/index.ts';
+import { amendRecord, isOnDemand, type RunPeriod } from '../../ledger/store/for-tasks.ts';
 import { digest } from '../../ledger/table/index.ts';
 import { machineBeside } from '../../workflows/job/index.ts';
 import { remember } from '../../workflows/sources/index.ts';

@@ -11,7 +11,7 @@ import {
   workedOn,
   type WaitingRun,
   type Window,
-} from '../../ledger/store/index.ts';
+} from '../../ledger/store/for-tasks.ts';
 import { checkpointVersionOf } from '../../workflows/job/index.ts';
 import { jobSchedule } from '../../workflows/schedule/index.ts';
 import { hideSecret } from '../../workflows/secrets/index.ts';

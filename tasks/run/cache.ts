@@ -3,7 +3,7 @@ import { inspect, promisify } from 'node:util';
 import { deserialize, serialize } from 'node:v8';
 import { gunzip, gzip } from 'node:zlib';
 import { LRUCache } from 'lru-cache';
-import { readCacheEntry, writeCacheEntry, type CacheKey } from '../../ledger/store/index.ts';
+import { readCacheEntry, writeCacheEntry, type CacheKey } from '../../ledger/store/for-tasks.ts';
 import { PermanentFailure, type Cache, type CacheOptions } from '../../workflows/job/index.ts';
 import { newToken } from '../../workflows/schedule/index.ts';
 import { describeError } from '../shared/error-info.ts';

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import type { Checkpoint } from '../../ledger/store/index.ts';
+import type { Checkpoint } from '../../ledger/store/for-tasks.ts';
 import type { RunProgress } from '../../workflows/job/index.ts';
 import type { Clock } from '../../workflows/schedule/index.ts';
 

@@ -1,4 +1,4 @@
-import { errorOf, needsAction, type Run } from '../../ledger/store/index.ts';
+import { errorOf, needsAction, type Run } from '../../ledger/store/for-tasks.ts';
 import type { HandlerResult } from './call-handler.ts';
 import type { Log, Task } from './task.ts';
 

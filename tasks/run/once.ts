@@ -1,5 +1,5 @@
 import { inspect, types } from 'node:util';
-import { rewriteStepResults, type RunPeriod } from '../../ledger/store/index.ts';
+import { rewriteStepResults, type RunPeriod } from '../../ledger/store/for-tasks.ts';
 import { runStep } from '../../ledger/store/run-step.ts';
 import type { Ledger } from '../../ledger/table/index.ts';
 import { PermanentFailure } from '../../workflows/job/index.ts';

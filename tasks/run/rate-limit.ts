@@ -1,6 +1,6 @@
 import type { Services } from '../shared/services.ts';
 import { bookTurns, spacingOf, type Spacing } from '../../ledger/job/index.ts';
-import { StoreTurns, type TurnSource } from './store-turns.ts';
+import { ThrottleCalls, type TurnSource } from './throttle-calls.ts';
 
 /** A turn that is this near counts as free. It covers the time that a booking takes. */
 const NEAR = 50;
@@ -24,7 +24,7 @@ export class RateLimit implements TurnSource {
   readonly gap: number;
   private readonly spacing: Spacing | undefined;
   /** The stores that have a caller without a turn, in the order in which they asked. */
-  private readonly asking = new Set<StoreTurns>();
+  private readonly asking = new Set<ThrottleCalls>();
   /** When the turns that this task booked last are over. */
   private freeAt = 0;
   private booking = false;
@@ -45,11 +45,11 @@ export class RateLimit implements TurnSource {
     this.itemsFreeAt = Array.from({ length: this.spacing?.items ?? 0 }, () => services.clock.random());
   }
 
-  forStore(stopAt: number): StoreTurns {
-    return new StoreTurns(this.services.clock, stopAt, this.spacing && this);
+  forStore(stopAt: number): ThrottleCalls {
+    return new ThrottleCalls(this.services.clock, stopAt, this.spacing && this);
   }
 
-  update(store: StoreTurns): void {
+  update(store: ThrottleCalls): void {
     if (store.unbooked.length > 0) this.asking.add(store);
     else this.asking.delete(store);
     this.planBooking();
@@ -67,12 +67,12 @@ export class RateLimit implements TurnSource {
   }
 
   /** The stores that the next booking may serve, by priority. New stores are served only if no other is asking. */
-  private inLine(): StoreTurns[] {
+  private inLine(): ThrottleCalls[] {
     const begun = [...this.asking].filter(({ begunAt }) => begunAt !== undefined);
     return begun.length > 0 ? begun.sort((a, b) => a.begunAt! - b.begunAt!) : [...this.asking];
   }
 
-  private async book(first: StoreTurns): Promise<void> {
+  private async book(first: ThrottleCalls): Promise<void> {
     const { services, gap, itemsFreeAt } = this;
     const spacing = this.spacing!;
     const { begunAt } = first;
@@ -106,7 +106,7 @@ export class RateLimit implements TurnSource {
   }
 
   /** A denied booking is billed too, so a store asks less often the longer it has waited. */
-  private backOff(store: StoreTurns, askedAt: number): void {
+  private backOff(store: ThrottleCalls, askedAt: number): void {
     const { clock } = this.services;
     const since = store.denied?.since ?? askedAt;
     const pause = Math.min(LONGEST_RETRY, Math.max(NEAR, this.gap / 2, (askedAt - since) / 2));

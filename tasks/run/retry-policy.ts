@@ -10,7 +10,7 @@ import {
   type Run,
   type WaitingRun,
   type Window,
-} from '../../ledger/store/index.ts';
+} from '../../ledger/store/for-tasks.ts';
 import { backoffAfter, CHILD_WAITS, type Settings } from '../../workflows/job/index.ts';
 import { safeText } from '../../workflows/secrets/index.ts';
 import { describeError } from '../shared/error-info.ts';

@@ -6,7 +6,6 @@ import {
   expireSteps,
   isFinished,
   isOnDemand,
-  isOwed,
   ownPeriod,
   runIn,
   takeUpRun,
@@ -20,7 +19,7 @@ import {
   type Run,
   type StoreRecord,
   type WaitingRun,
-} from '../../ledger/store/index.ts';
+} from '../../ledger/store/for-tasks.ts';
 import { isPastLateness } from '../../workflows/job/index.ts';
 import { newToken } from '../../workflows/schedule/index.ts';
 import { describeError } from '../shared/error-info.ts';
@@ -90,7 +89,7 @@ async function runUnderLease(task: Task, store: RosterStore, lease: Lease): Prom
   };
   const committed = await claim.release(finish).catch(ledgerUnavailable);
   logOutcome(log, run, attempt?.result, task);
-  if (committed && isOwed(run) && isFinished(run) && (attempt?.usedSteps || hadRun)) {
+  if (committed && isFinished(run) && (attempt?.usedSteps || hadRun)) {
     await expireSteps(services, store.id, period).catch((error: unknown) => {
       log().warn('Could not give the steps their expiry', { error: describeError(error) });
     });

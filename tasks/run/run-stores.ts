@@ -1,9 +1,16 @@
-import { isFinishedStatus, owedPeriods, readRecord, whyFailed, type Run } from '../../ledger/store/index.ts';
+import {
+  eachOf,
+  isFinishedStatus,
+  owedPeriods,
+  readRecord,
+  whyFailed,
+  type Run,
+} from '../../ledger/store/for-tasks.ts';
 import { CHILD_WAITS, WorkflowError, type Job } from '../../workflows/job/index.ts';
 import { storesOfPack, type PackItem } from '../shared/pack-item.ts';
-import type { ExecutionRound } from '../shared/round-state.ts';
 import { ledgerUnavailable } from '../shared/refusals.ts';
 import { listFailures, type FailedStore } from '../shared/report.ts';
+import type { ExecutionRound } from '../shared/round-state.ts';
 import type { RosterStore } from '../shared/store-lists.ts';
 import { checkRound } from './round-check.ts';
 import { runStore, type RunEnd } from './run-store.ts';
@@ -35,9 +42,8 @@ export async function runStores(
   if (!event.details) return { handedBack: event.storeIds.length };
   const queue = storesOfPack(event).reverse();
   // After a deploy the handler may mistake this round's periods for another kind. Select bucket says so next.
-  const isEach = job.periods === 'each';
   const fits =
-    Boolean(round.each) === isEach && queue.every(({ period }) => (period?.kind === 'owed') === isEach);
+    round.each === eachOf(job) && queue.every(({ period }) => (period?.kind === 'owed') === !!round.each);
   if (!fits) return { handedBack: queue.length };
   if (!(await checkRound(services, round, queue))) return { handedBack: queue.length };
 

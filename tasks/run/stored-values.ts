@@ -1,5 +1,5 @@
 import { inspect } from 'node:util';
-import type { StoredResult } from '../../ledger/store/index.ts';
+import type { StoredResult } from '../../ledger/store/for-tasks.ts';
 import { PermanentFailure, type RunProgress } from '../../workflows/job/index.ts';
 import { redactField, safeText } from '../../workflows/secrets/index.ts';
 import { showValue } from '../../workflows/sources/index.ts';

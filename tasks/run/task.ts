@@ -1,5 +1,5 @@
 import type { Logger } from '@aws-lambda-powertools/logger';
-import type { Lease } from '../../ledger/store/index.ts';
+import type { Lease } from '../../ledger/store/for-tasks.ts';
 import { executionName, type Job } from '../../workflows/job/index.ts';
 import type { ExecutionRound } from '../shared/round-state.ts';
 import type { JobServices } from '../shared/services.ts';

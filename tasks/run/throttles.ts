@@ -2,7 +2,7 @@ import { inspect } from 'node:util';
 import { PermanentFailure } from '../../workflows/job/index.ts';
 import type { Services } from '../shared/services.ts';
 import { RateLimit } from './rate-limit.ts';
-import { StoreTurns } from './store-turns.ts';
+import { ThrottleCalls } from './throttle-calls.ts';
 
 /** A task's rate limits by name. A job with one limit, or with none, has it under undefined. */
 export type RateLimits = ReadonlyMap<string | undefined, RateLimit>;
@@ -15,8 +15,8 @@ export function rateLimitsOf({ clock, settings, table, group }: Services): RateL
 
 /** The calls of `throttle` that one call of a handler makes, under all of the job's limits. */
 export class Throttles {
-  private readonly byName: ReadonlyMap<string | undefined, StoreTurns>;
-  private readonly all: readonly StoreTurns[];
+  private readonly byName: ReadonlyMap<string | undefined, ThrottleCalls>;
+  private readonly all: readonly ThrottleCalls[];
   /** Set once the handler has named a limit that the job does not have. That fails the store, even if it is caught. */
   mistake: PermanentFailure | undefined;
 

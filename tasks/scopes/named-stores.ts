@@ -1,11 +1,11 @@
 import { checkRetention, forgottenBefore } from '../../ledger/job/index.ts';
 import { readPlacement, storeExecutions } from '../../ledger/slots/index.ts';
+import { asOwed, termsOf, type JobTerms } from '../../ledger/store/for-tasks.ts';
 import { isRefusal, placingOf, type Job } from '../../workflows/job/index.ts';
 import { nominalSpan } from '../../workflows/schedule/index.ts';
 import { compareRoster } from '../select/compare-roster.ts';
 import { findListedStores, findStore, refuseIfLate } from '../select/find-store.ts';
 import { wantedPlacement } from '../select/follow-leader.ts';
-import { termsOf, type JobTerms } from '../../ledger/store/index.ts';
 import type { Services } from '../shared/services.ts';
 import { readStores } from '../shared/store-lists.ts';
 import type { RoundEvent, Scope, Selection } from './scope.ts';
@@ -49,7 +49,7 @@ export const namedStores: Scope = {
 
   async noteRoster(services, { state: { redo }, execution }, { slot, stores: [first, ...others] }) {
     if (!first) return;
-    const period = first.named ? ({ ...first.named, kind: 'owed' } as const) : first.period;
+    const period = first.named ? asOwed(first.named) : first.period;
     const named = { storeId: first.id, otherIds: others.map(({ id }) => id), period };
     const startedAt = services.clock.now();
     await storeExecutions.put(services, { ...named, executionArn: execution.arn, slot, redo, startedAt });

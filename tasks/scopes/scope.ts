@@ -1,6 +1,6 @@
 import type { JobState } from '../../ledger/job/index.ts';
 import type { Summary } from '../../ledger/slots/index.ts';
-import type { JobTerms, Redo } from '../../ledger/store/index.ts';
+import type { JobTerms, Redo } from '../../ledger/store/for-tasks.ts';
 import type { Ledger } from '../../ledger/table/index.ts';
 import type { Job } from '../../workflows/job/index.ts';
 import type { Slot } from '../../workflows/schedule/index.ts';

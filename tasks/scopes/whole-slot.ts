@@ -16,7 +16,7 @@ import { notifyPeriodEnd } from '../review/period-end.ts';
 import { compareRoster } from '../select/compare-roster.ts';
 import { findDropouts } from '../select/dropouts.ts';
 import { selectAfterLeader, wantedPlacement } from '../select/follow-leader.ts';
-import { termsOf } from '../../ledger/store/index.ts';
+import { termsOf } from '../../ledger/store/for-tasks.ts';
 import { roundRef } from '../shared/round-state.ts';
 import type { Scope } from './scope.ts';
 

@@ -1,9 +1,9 @@
 import { candidateOf, type Candidate } from '../../ledger/job/index.ts';
+import { copyTimes, type Tally } from '../../ledger/slots/index.ts';
 import {
   amendRecord,
   backlogOf,
   isPaused,
-  isReopened,
   isSamePeriod,
   keepForce,
   keepSteps,
@@ -18,8 +18,7 @@ import {
   type ErrorInfo,
   type NoteEntry,
   type StoreRecord,
-} from '../../ledger/store/index.ts';
-import { copyTimes, type Tally } from '../../ledger/slots/index.ts';
+} from '../../ledger/store/for-tasks.ts';
 import { untoldFailures, type FailureNotice } from '../hooks/start-hooks.ts';
 import { placeOf } from '../shared/breaker.ts';
 import { writeLines } from '../shared/files.ts';
@@ -207,7 +206,7 @@ async function examine(
   // A lease that ran out during the wait is a death that Review results could not yet see.
   const alone = store.alone ?? ((run?.status === 'waiting' && run.why === 'died') || undefined);
   const runsAs = state === 'due' ? placeOf({ ...store, alone }, breaker) : undefined;
-  if (runsAs && isReopened(record, period!)) await keepSteps(services, store.id, period!);
+  if (runsAs) await keepSteps(services, record, period!);
   const planned = { ...toRun, alone, runsAs, changedAt: run?.at };
   if (!round.each) return keep(planned);
   const { count, owedUntil } = backlogOf(record, store, round);

@@ -1,5 +1,5 @@
 import { forgottenBefore, HOOKS, trialOf, type JobState } from '../../ledger/job/index.ts';
-import { roundKey } from '../../ledger/store/index.ts';
+import { eachOf, roundKey } from '../../ledger/store/index.ts';
 import { WorkflowError, type Job } from '../../workflows/job/index.ts';
 import { MINUTE, withDeadline } from '../../workflows/schedule/index.ts';
 import { scopeOf, type RoundEvent, type Selection } from '../scopes/scope.ts';
@@ -28,14 +28,13 @@ export async function beginRound(
   const { slot, stores, rejected } = selection;
 
   const redo = state.redo && { ...state.redo, since: forgottenBefore(services, jobState) };
-  const each = job.periods === 'each' || undefined;
   const round = {
     key: roundKey(executionArn, redriveCount),
     executionArn,
     redriveCount,
     slot,
     redo,
-    each,
+    each: eachOf(job),
     carriedVersion: carriedVersionOf(job, services),
   };
   const rosterKey = state.rosterKey ?? newFileKey(clock, round, 'roster.jsonl');

@@ -1,5 +1,5 @@
 import { changeJobState, type JobState } from '../../ledger/job/index.ts';
-import { lookUpRecords, runState, unsettledPeriods, type StoreRecord } from '../../ledger/store/index.ts';
+import { lookUpRecords, runState, unsettledPeriods, type StoreRecord } from '../../ledger/store/for-tasks.ts';
 import { readSlotRecords } from '../../ledger/slots/index.ts';
 import type { Ledger } from '../../ledger/table/index.ts';
 import type { Job } from '../../workflows/job/index.ts';

@@ -7,7 +7,7 @@ import {
   readRecord,
   recordedStatus,
   type JobTerms,
-} from '../../ledger/store/index.ts';
+} from '../../ledger/store/for-tasks.ts';
 import { isPastLateness, WorkflowError, type Job } from '../../workflows/job/index.ts';
 import {
   DAY,

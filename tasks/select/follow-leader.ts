@@ -1,5 +1,7 @@
+import { readPlacement, readSlotRecord } from '../../ledger/slots/index.ts';
 import {
   amendRecord,
+  eachOf,
   followersRun,
   leadersState,
   lookUpRecords,
@@ -10,8 +12,7 @@ import {
   withDetails,
   withRun,
   type StoreRecord,
-} from '../../ledger/store/index.ts';
-import { readPlacement, readSlotRecord } from '../../ledger/slots/index.ts';
+} from '../../ledger/store/for-tasks.ts';
 import { leaderLedger } from '../../ledger/table/index.ts';
 import { placementOf, WorkflowError, type Job } from '../../workflows/job/index.ts';
 import { slotStart, type Placement, type Placing, type Slot } from '../../workflows/schedule/index.ts';
@@ -44,7 +45,7 @@ export async function selectAfterLeader(
       `This job follows ${after}, which has not run the slot ${slot.time}. Run that slot of ${after}, and this one follows.`,
     );
   }
-  if (Boolean(record.each) !== (placing.periods === 'each')) {
+  if (record.each !== eachOf(placing)) {
     throw new WorkflowError(
       'InvalidJob',
       `This job follows ${after}, so both must have the same periods. Give both 'each', or neither.`,

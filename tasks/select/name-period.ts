@@ -1,32 +1,22 @@
 import {
   entryNoter,
-  isFinished,
-  isOwed,
-  isWrittenOff,
-  owedPeriods,
+  meantPeriod,
   prepareEntry,
   readHistory,
-  reopenedPeriods,
-  runIn,
-  unsettledPeriods,
   type JobTerms,
-  type OwedPeriod,
-} from '../../ledger/store/index.ts';
+} from '../../ledger/store/for-tasks.ts';
 import { WorkflowError } from '../../workflows/job/index.ts';
 import {
   DAY,
   followsCalendar,
-  formatTime,
   isBridgeId,
   isDateId,
   nominalSpan,
   slotLength,
   slotStart,
   startOfDate,
-  type PeriodSpan,
   type Placing,
   type Slot,
-  type TimeRange,
 } from '../../workflows/schedule/index.ts';
 import type { StoreEntry } from '../../workflows/sources/index.ts';
 import type { OpenStore } from '../shared/round-state.ts';
@@ -42,7 +32,7 @@ export interface Wanted {
   readonly forcedSince?: number | undefined;
 }
 
-/** Finds the owed period that someone means, by its bounds. With no period given, a force means the last that has run. */
+/** Finds the owed period that someone means, by its bounds. */
 export async function nameOwedPeriod(
   services: Services,
   entry: OpenStore,
@@ -50,73 +40,16 @@ export async function nameOwedPeriod(
   terms: JobTerms,
 ): Promise<Pick<RosterStore, 'named' | 'refusal'>> {
   if (entry.problem !== undefined || entry.gone) return {};
-  const refuse = (message: string): Pick<RosterStore, 'refusal'> => ({
-    refusal: { name: 'InvalidInput', message },
-  });
   const now = services.clock.now();
   const { record: read } = await readHistory(services, entry.id);
   const note = await prepareEntry(services, entryNoter(terms, now), read, entry, { each: true });
   const record = note(read) ?? read;
   if (record.problem) return {};
-  // Someone who names no time means now, and a slot would run only what had ended by its start.
-  const upTo = now < slotStart(slot) + slotLength(slot) ? now : slotStart(slot);
-  const lastOwed = owedPeriods(record, upTo).at(-1);
-  if (period === undefined && (lastOwed || forcedSince === undefined)) {
-    return lastOwed && lastOwed.end > slotStart(slot) && reopenedPeriods(record).length === 0
-      ? namedAs(lastOwed)
-      : {};
-  }
-
-  const begun = record.runs
-    .filter(isOwed)
-    .map((run) => run.period)
-    .sort((a, b) => a.start - b.start);
-  const known = [...begun];
-  for (const unsettled of unsettledPeriods(record)) {
-    if (unsettled.start > now) break;
-    known.push(unsettled);
-  }
-  const meant =
-    period === undefined
-      ? begun.findLast((one) => !isWrittenOff(runIn(record, one)))
-      : periodNamed(period, known, timesIn(period, entry, slot, terms.placing));
-  if (!meant) {
-    return refuse(
-      period === undefined
-        ? 'The store owes nothing, and its history has no period that could be run again.'
-        : `The store does not owe the period ${period}, and its history has no run of it. Choose one that daywheel history shows.`,
-    );
-  }
-  const run = runIn(record, meant);
-  if (!run && meant.end > upTo) {
-    const first = formatTime(meant.end);
-    return refuse(
-      `The store's period ${meant.id} can run only once it has ended, from ${first}. Choose an earlier one.`,
-    );
-  }
-  if (run && isFinished(run) && run.at <= (forcedSince ?? 0)) {
-    return refuse(
-      `The store's period ${meant.id} was settled on ${formatTime(run.at)}, which is longer ago than retention. ` +
-        'Its once steps may have expired, so running it again could charge twice.',
-    );
-  }
-  return namedAs(meant);
-}
-
-function namedAs({ id, start, end }: PeriodSpan): Pick<RosterStore, 'named'> {
-  return { named: { id, start, end } };
-}
-
-/** The period with this ID, or else the last that has a part in those times. */
-function periodNamed(
-  id: string,
-  periods: readonly OwedPeriod[],
-  { first, last }: TimeRange,
-): OwedPeriod | undefined {
-  return (
-    periods.find((period) => period.id === id) ??
-    periods.findLast(({ start, end }) => start <= last && first < end)
-  );
+  const asked =
+    period === undefined ? undefined : { id: period, ...timesIn(period, entry, slot, terms.placing) };
+  const meant = meantPeriod(record, { asked, slot, forcedSince }, now);
+  if (typeof meant === 'string') return { refusal: { name: 'InvalidInput', message: meant } };
+  return meant ? { named: { id: meant.id, start: meant.start, end: meant.end } } : {};
 }
 
 /** The span that a period's ID or a date stands for in the store's zone, up to the slot. Of a date ID, only its first day. */

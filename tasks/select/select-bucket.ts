@@ -1,6 +1,8 @@
 import { advanceTrial, checkBillingStart, haltOf, readJobState } from '../../ledger/job/index.ts';
+import { eachOf, entryNoter } from '../../ledger/store/index.ts';
 import { PAYLOAD_FORMAT, WorkflowError, type Job } from '../../workflows/job/index.ts';
 import { scopeOf } from '../scopes/scope.ts';
+import { haltedError, pausedError } from '../shared/refusals.ts';
 import {
   carriedVersionOf,
   MAX_PASSES,
@@ -9,12 +11,10 @@ import {
   type RoundState,
   type StepEvent,
 } from '../shared/round-state.ts';
-import { haltedError, pausedError } from '../shared/refusals.ts';
 import type { Services } from '../shared/services.ts';
 import { readStores } from '../shared/store-lists.ts';
 import { beginPass } from './begin-pass.ts';
 import { beginRound } from './begin-round.ts';
-import { entryNoter } from '../../ledger/store/index.ts';
 
 /** Begins a pass, and before an execution's first pass or a redrive's, a round. */
 export async function selectBucket(
@@ -26,7 +26,7 @@ export async function selectBucket(
   if (execution.format !== PAYLOAD_FORMAT) {
     throw newExecutionNeeded(services, state, 'This execution began before Daywheel was upgraded.');
   }
-  if ('round' in state && Boolean(state.round.each) !== (job.periods === 'each')) {
+  if ('round' in state && state.round.each !== eachOf(job)) {
     const why = "The job's periods option has changed since this execution began.";
     throw newExecutionNeeded(services, state, why);
   }

@@ -1,6 +1,6 @@
 import type { HookName } from '../../ledger/job/index.ts';
 import { addTime, type RoundRef, type RunTimes, type Tally } from '../../ledger/slots/index.ts';
-import type { ErrorInfo, Redo, Round, Run, RunPeriod, StoreInRound } from '../../ledger/store/index.ts';
+import type { ErrorInfo, Redo, Round, Run, RunPeriod, StoreInRound } from '../../ledger/store/for-tasks.ts';
 import { checkpointVersionOf, type Job } from '../../workflows/job/index.ts';
 import { newToken, type Clock, type Slot } from '../../workflows/schedule/index.ts';
 import type { Counts } from '../review/publish-counts.ts';

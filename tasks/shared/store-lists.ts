@@ -1,4 +1,4 @@
-import type { RunPeriod, StoreInRound } from '../../ledger/store/index.ts';
+import type { RunPeriod, StoreInRound } from '../../ledger/store/for-tasks.ts';
 import { scheduleFromText, scheduleToText, type Schedule } from '../../workflows/schedule/index.ts';
 import { remember, type StoreEntry } from '../../workflows/sources/index.ts';
 import { readLines, writeLines, type Files } from './files.ts';

@@ -7,10 +7,8 @@ import {
   type StoreExecution,
 } from '../../ledger/slots/index.ts';
 import {
-  isDoneInSlot,
-  isFinished,
-  isPaused,
-  needsAction,
+  eachOf,
+  isStillUnreached,
   readRecord,
   standingInSlot,
   storesNamed,
@@ -19,8 +17,7 @@ import {
   type Failure,
   type Reach,
   type StoreRecord,
-} from '../../ledger/store/index.ts';
-import type { Ledger } from '../../ledger/table/index.ts';
+} from '../../ledger/store/for-tasks.ts';
 import { latestVisit, periodOf, slotStart, type Placing, type Slot } from '../../workflows/schedule/index.ts';
 import { readStores } from '../shared/store-lists.ts';
 import { howEnded, type StatusServices } from './executions.ts';
@@ -46,7 +43,7 @@ export async function readReach(
     [storeId, ...otherIds].includes(id);
   const failures = (await notReachedByName(services, namesStore)).filter(({ storeId }) => storeId === id);
   const missed: Reach['missed'][number][] = [];
-  const each = placing.periods === 'each' || undefined;
+  const each = eachOf(placing);
   for (let time = services.clock.now(); missed.length < (each ? 1 : MAX_MISSED);) {
     const { slot, period: own } = latestVisit({ id, schedule }, time, placing);
     time = slotStart(slot) - 1;
@@ -116,22 +113,8 @@ async function failuresOfMarker(services: StatusServices, marker: StoreExecution
   for (const typed of [marker.storeId, ...(marker.otherIds ?? [])]) {
     const [storeId = typed] = await storesNamed(services, typed);
     const record = await withDisplacedRuns(services, await readRecord(services, storeId, { period, redo }));
-    if (isPaused(record, services.clock.now()) || isSettled(services, record, marker)) continue;
+    if (!isStillUnreached(record, marker, services)) continue;
     failures.push({ storeId, label: record.label, kind: 'notReached', period, slot, error, executionArn });
   }
   return failures;
-}
-
-/** A run that has failed or needed action since is settled here too, because the record then tells of it. */
-function isSettled(ledger: Ledger, record: StoreRecord, marker: StoreExecution): boolean {
-  const { slot, period, redo, startedAt } = marker;
-  const hasEnded = record.runs.some(
-    (run) =>
-      run.at >= startedAt &&
-      (isFinished(run) || run.status === 'failed' || needsAction(run)) &&
-      (!period || run.period.id === period.id),
-  );
-  if (hasEnded || !period) return hasEnded;
-  const standing = standingInSlot(record, { period }, { slot, redo }, ledger);
-  return isDoneInSlot(standing.state) || standing.state === 'failed';
 }

@@ -16,7 +16,7 @@ import {
   type Reach,
   type StoreRecord,
   type StoreStanding,
-} from '../../ledger/store/index.ts';
+} from '../../ledger/store/for-tasks.ts';
 import { readPlacement } from '../../ledger/slots/index.ts';
 import type { Ledger } from '../../ledger/table/index.ts';
 import { placingOf, WorkflowError, type RunProgress } from '../../workflows/job/index.ts';

@@ -1,7 +1,8 @@
 import { storeIdOf } from '../../ledger/table/keys.ts';
 import { recordFromItem } from '../../ledger/store/record-item.ts';
 import type { Lease, StoreRecord } from '../../ledger/store/record.ts';
-import { isFinished, periodKey, type Run, type RunPeriod } from '../../ledger/store/run.ts';
+import { periodKey, type RunPeriod } from '../../ledger/kinds/run-period.ts';
+import { isFinished, type Run } from '../../ledger/store/run.ts';
 import type { RunContext } from '../../workflows/job/job.ts';
 import { SELECT_CONCURRENCY } from '../../workflows/job/settings.ts';
 import { DAY, slotStart } from '../../workflows/schedule/slots.ts';

@@ -10,6 +10,7 @@ const REQUESTED = 'ledger/kinds/requested.ts';
 const RESYNC = 'ledger/store/resync.ts';
 const CLAIM = 'ledger/store/claim.ts';
 const LOCKS = 'ledger/job/group-locks.ts';
+const NO_HANDLER = 'ledger/store/without-handler.ts';
 const OLDER = 'ledger/store/older-runs.ts';
 const READ = 'ledger/store/read-record.ts';
 const ROUND = 'ledger/store/round.ts';
@@ -56,8 +57,8 @@ export const MUTANTS: Record<string, Mutant[]> = {
     ['A death fails only at maxAttempts', CHANGES, 'attempts + 1 >= maxAttempts', 'true', 'releases the lease'],
     ['Being cut off in a pack is no attempt', CHANGES, 'round, alone ? {', 'round, true ? {', 'cut off in a pack'],
     ['An amendment needs an unchanged record', WRITE, "'#rev = :revision'", "'#rev >= :revision'", 'between its read and its write'],
-    ['Review leaves a success', JUDGE, '!period || isDoneInSlot(state) || ', '!period || ', 'Review leaves a success'],
-    ['Select leaves a live lease', 'ledger/store/without-handler.ts', 'if (latest.lease) return undefined;', '', 'a store that has left'],
+    ['Review leaves a success', NO_HANDLER, '!period || isDoneInSlot(state) || ', '!period || ', 'Review leaves a success'],
+    ['Select leaves a live lease', NO_HANDLER, 'if (latest.lease) return undefined;', '', 'a store that has left'],
     ['Only the dead request is released', RELEASE, 'message.includes(requestId)', 'true', "another request's lease"],
     ['The dead request is released', RELEASE, 'message.includes(requestId)', 'false', 'releases the lease'],
   ],
@@ -136,14 +137,14 @@ export const MUTANTS: Record<string, Mutant[]> = {
     ['Long work: needing action lengthens the streak', CHANGES, " && !needsAction(run))", ')', 'turns no slot red'],
   ],
   'simulation/steering': [
-    ['Long work: a force does not use up a resync', RESYNC, 'Math.max(windowEnd, pulledBackFrom)', 'windowEnd', 'does not use up a resync'],
+    ['Long work: a force does not use up a resync', WINDOW, 'Math.max(windowEnd, pulledBackFrom)', 'windowEnd', 'does not use up a resync'],
     ['Long work: a first attempt counts as a run', 'ledger/store/record.ts', '(record.windowEnd ?? record.lease)', 'record.windowEnd', 'very first attempt'],
   ],
   'simulation/upgrade': [
     ['Format 1 items are folded in', 'ledger/older-formats/format-1.ts', 'isUnexpired(item, now)', 'false', 'seed'],
   ],
   'simulation/simulation': [
-    ['Review records every failure', JUDGE, 'if (withFailure(read)) {', 'if (false) {', 'Promise 1:'],
+    ['Review records every failure', NO_HANDLER, 'if (!withFailure(read)) return', 'if (true) return', 'Promise 1:'],
     ['A claim respects a success', CLAIM, "if (state !== 'due') {", "if (state !== 'due' && !(isOurs && state === 'succeeded')) {", 'Promise 2:'],
     ["A group's lock is respected", RUN_STORE, 'return isLocked ?', 'return true ?', 'Promise 3:'],
     ['A store that kills its pack runs alone', 'tasks/shared/breaker.ts', 'store.alone || store.probe', 'store.probe', 'Promise 4:'],
@@ -154,7 +155,7 @@ export const MUTANTS: Record<string, Mutant[]> = {
     ['A stray rejection drops checkpoints', CHECKPOINTS, 'this.reached = this.start;', '', 'Promise 6:'],
     ['New code starts afresh', 'workflows/job/job.ts', '`code:${codeVersion}`', "'code'", 'Promise 6:'],
     ['A task keeps to its parallelism', 'tasks/run/run-stores.ts', 'length: settings.parallelism', 'length: 4', 'Promise 7:'],
-    ['A turn is waited for', 'tasks/run/store-turns.ts', 'Math.ceil(turn - this.clock.now())', '0', 'Promise 7:'],
+    ['A turn is waited for', 'tasks/run/throttle-calls.ts', 'Math.ceil(turn - this.clock.now())', '0', 'Promise 7:'],
     ['Ticks catch up', 'tasks/open/open-slot.ts', '(isTick || (trigger', '(false || (trigger', 'Promise 8:'],
     ['Failures are found by store', WRITE, '...attentionKeys(next, clock.now()),', '', 'Promise 9:'],
     ['An owed period starts at the cursor', OWED, 'cursor: end,', 'cursor: end + 3_600_000,', 'Promise 10:'],

@@ -20,11 +20,11 @@ export interface TurnSource {
   /** Milliseconds between two turns of the job. */
   readonly gap: number;
   /** Is called whenever the store starts or stops wanting turns. */
-  update(store: StoreTurns): void;
+  update(store: ThrottleCalls): void;
 }
 
 /** The calls of `throttle()` that one call of a handler makes. */
-export class StoreTurns {
+export class ThrottleCalls {
   readonly waiting = new Set<Waiter>();
   /** Those of `waiting` that have no turn yet, in order. */
   readonly unbooked: Waiter[] = [];

@@ -1,0 +1,70 @@
+import {
+  formatTime,
+  slotLength,
+  slotStart,
+  type Slot,
+  type TimeRange,
+} from '../../workflows/schedule/index.ts';
+import { runIn, type StoreRecord } from '../store/record.ts';
+import { isFinished, isWrittenOff } from '../store/run.ts';
+import { isOwed, owedPeriods, reopenedPeriods, unsettledPeriods } from './owed.ts';
+import type { OwedPeriod } from './run-period.ts';
+
+/** What someone has asked a store to run under `periods: 'each'`. */
+interface Asking {
+  /** The ID or date that they typed, and the times that it stands for. */
+  readonly asked: (TimeRange & { readonly id: string }) | undefined;
+  /** Holds the time that they gave. */
+  readonly slot: Slot;
+  /** Under a force, the time since which a period must have been settled if it is to run again. */
+  readonly forcedSince: number | undefined;
+}
+
+/**
+ * The owed period that someone means. With none given, a force means the last that has run.
+ * @returns Why it cannot run, or undefined if the store is to run what its slot would.
+ */
+export function meantPeriod(
+  record: StoreRecord,
+  { asked, slot, forcedSince }: Asking,
+  now: number,
+): OwedPeriod | string | undefined {
+  // Someone who names no time means now, and a slot would run only what had ended by its start.
+  const upTo = now < slotStart(slot) + slotLength(slot) ? now : slotStart(slot);
+  const lastOwed = owedPeriods(record, upTo).at(-1);
+  if (!asked && (lastOwed || forcedSince === undefined)) {
+    const isNewer = lastOwed && lastOwed.end > slotStart(slot) && reopenedPeriods(record).length === 0;
+    return isNewer ? lastOwed : undefined;
+  }
+
+  const begun = record.runs
+    .filter(isOwed)
+    .map((run) => run.period)
+    .sort((a, b) => a.start - b.start);
+  const known = [...begun];
+  for (const unsettled of unsettledPeriods(record)) {
+    if (unsettled.start > now) break;
+    known.push(unsettled);
+  }
+  const meant = asked
+    ? (known.find(({ id }) => id === asked.id) ??
+      known.findLast(({ start, end }) => start <= asked.last && asked.first < end))
+    : begun.findLast((one) => !isWrittenOff(runIn(record, one)));
+  if (!meant) {
+    return asked
+      ? `The store does not owe the period ${asked.id}, and its history has no run of it. Choose one that daywheel history shows.`
+      : 'The store owes nothing, and its history has no period that could be run again.';
+  }
+
+  const run = runIn(record, meant);
+  if (!run && meant.end > upTo) {
+    return `The store's period ${meant.id} can run only once it has ended, from ${formatTime(meant.end)}. Choose an earlier one.`;
+  }
+  if (run && isFinished(run) && run.at <= (forcedSince ?? 0)) {
+    return (
+      `The store's period ${meant.id} was settled on ${formatTime(run.at)}, which is longer ago than retention. ` +
+      'Its once steps may have expired, so running it again could charge twice.'
+    );
+  }
+  return meant;
+}

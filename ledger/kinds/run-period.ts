@@ -1,0 +1,65 @@
+import * as v from 'valibot';
+import { nominalSpan, type PeriodSpan } from '../../workflows/schedule/index.ts';
+
+/** The period in progress, which `periods: 'latest'` runs. Schedules give these, and rosters keep them, with no tag. */
+export interface LatestPeriod extends PeriodSpan {
+  readonly kind?: 'latest';
+}
+
+/** A period that has ended and that the store owes under `periods: 'each'`. No other kind of run settles it. */
+export interface OwedPeriod extends PeriodSpan {
+  readonly kind: 'owed';
+  /** How many whole periods it is worth. A whole one has none. */
+  readonly share?: number | undefined;
+  /** Where the whole period starts, if this one was cut from it and starts later. The key is made from it, so it is also set to avoid a key that is taken. */
+  readonly wholeStart?: number | undefined;
+  /** The start of the slot that first settled it. */
+  readonly settledIn?: number | undefined;
+  /** Where the store's previous period ended, or 0 for its first. It is absent if that is `start`. */
+  readonly previousEnd?: number | undefined;
+}
+
+/** The period in which a run on demand began. Such a run settles no period. */
+export interface RequestedPeriod extends PeriodSpan {
+  readonly kind: 'requested';
+  /** When the run began. */
+  readonly requested: number;
+}
+
+/** What a run is for. Each kind has a module in this folder, which holds its rules. */
+export type RunPeriod = LatestPeriod | OwedPeriod | RequestedPeriod;
+
+/** Names a period among all of a store's. An owed period is another than the `'latest'` one with the same ID. */
+export function periodKey(period: RunPeriod): string {
+  if (period.kind === 'requested') return `now${period.requested}:${period.id}`;
+  return period.kind === 'owed' ? `each:${period.id}` : period.id;
+}
+
+export function isSamePeriod(one: RunPeriod, other: RunPeriod): boolean {
+  return one.id === other.id && periodKey(one) === periodKey(other);
+}
+
+/** A period is its key, followed by its bounds unless its ID implies them, and by what else an owed one has. */
+export function periodToItem(period: RunPeriod): unknown {
+  const { start, end } = nominalSpan(period.id);
+  const key = periodKey(period);
+  const more =
+    period.kind === 'owed' ? [period.settledIn, period.share, period.wholeStart, period.previousEnd] : [];
+  const rest = more
+    .slice(0, more.findLastIndex((value) => value !== undefined) + 1)
+    .map((value) => value ?? null);
+  const isImplied = period.start === start && period.end === end && rest.length === 0;
+  return isImplied ? key : [key, period.start, period.end, ...rest];
+}
+
+export const periodSchema: v.GenericSchema<unknown, RunPeriod> = v.pipe(
+  v.union([v.string(), v.tupleWithRest([v.string(), v.number(), v.number()], v.nullable(v.number()))]),
+  v.transform((stored): RunPeriod => {
+    const [key, start, end, ...rest] = typeof stored === 'string' ? [stored] : stored;
+    const [, owed, requested, id = ''] = /^(?:(each):|now(\d+):)?(.*)$/.exec(key) ?? [];
+    const span = start === undefined || end === undefined ? nominalSpan(id) : { id, start, end };
+    if (requested) return { ...span, kind: 'requested', requested: Number(requested) };
+    const [settledIn, share, wholeStart, previousEnd] = rest.map((value) => value ?? undefined);
+    return owed ? { ...span, kind: 'owed', share, wholeStart, settledIn, previousEnd } : span;
+  }),
+);

@@ -1,0 +1,80 @@
+// Only the job's functions may write a store's record, and this is what they need for that. Start with `nextRun`, `storeStanding` and `claimStore`.
+export * from './index.ts';
+
+// What a record and its runs hold.
+export { hasRun, type Lease } from './record.ts';
+export {
+  isFinished,
+  isFinishedStatus,
+  needsAction,
+  usageIn,
+  type Checkpoint,
+  type StoredResult,
+  type WaitingRun,
+  type Window,
+} from './run.ts';
+export type { Redo } from './round.ts';
+
+// Pure questions: what a store should do next, how it stands, and what its handler is told.
+export {
+  backlogOf,
+  hasSettled,
+  isFinalInRound,
+  lastRunIn,
+  MAX_PERIODS_PER_ROUND,
+  nextRun,
+  type StoreInRound,
+} from './next-run.ts';
+export { dueState, recordedStatus, type DueState } from './run-state.ts';
+export { usableCheckpoint } from './carry-over.ts';
+export { storeStanding, type Reach, type StoreStanding } from './standing.ts';
+export { failedRuns, invalidStore, runNeedingAction } from './failures.ts';
+export { isStillUnreached } from './confirm.ts';
+export { idempotencyKeyOf, jobPeriodOf, planWork } from './work.ts';
+
+// Reading records.
+export { withArchivedRuns } from './read-record.ts';
+export type { History } from './history.ts';
+export { foldLabel, storesEverLabelled } from './labels.ts';
+
+// Writing a record: under a lease, or from outside one.
+export { Claim, claimStore } from './claim.ts';
+export { amendRecord } from './write-record.ts';
+export { failUnfinished, followersRun, keepForce, markUnselected } from './without-handler.ts';
+export { cacheHashesIn, deleteStore, keysOfStore, readErasedAccount, whileRewritingFiles } from './erase.ts';
+
+// Pure changes, to pass to those writes.
+export { afterLastAttempt, takeUpRun, withCrash, withRun, withUsage, workedOn } from './transitions.ts';
+export { prepareEntry, termsOf, type JobTerms, type NoteEntry } from './note-entry.ts';
+export { withDetails } from './store-details.ts';
+export { withoutPause, withPause } from './store-pause.ts';
+export { withJobResyncs, withResync, withResyncDone } from './resync.ts';
+
+// Owed periods.
+export { asOwed, isOwed, unsettledPeriods, withCursorAfter } from '../kinds/owed.ts';
+export { meantPeriod } from '../kinds/meant-period.ts';
+export { writeOffPeriod } from './write-off.ts';
+export { leadersState } from '../kinds/leaders-periods.ts';
+
+// Requests.
+export {
+  hasRequest,
+  periodOfRequest,
+  REQUEST_GRACE,
+  requestOverdueAt,
+  unservedAfter,
+  type PendingRequest,
+} from '../kinds/requested.ts';
+export {
+  lastDueAt,
+  nextHopAt,
+  roundOfRequest,
+  withNextHop,
+  withRedrive,
+  withRequest,
+} from './request-changes.ts';
+export { dropRequest, isOnlyRequested, withFailedStart } from './request-endings.ts';
+
+// What a handler keeps beside the record.
+export { expireSteps, keepSteps, rewriteStepResults } from './steps.ts';
+export { readCacheEntry, writeCacheEntry, type CacheKey } from './cache-entries.ts';
