@@ -26,13 +26,14 @@ export const after = (start: number) => ({ start, end: Infinity });
  * answers: the time that must be charged, and the time that may be.
  */
 export class AccountModel {
+  /** Daywheel may know nothing of the lifetime, until the source gives it again. */
+  isForgotten = false;
   private lifetime?: Span;
   /** What stays owed of earlier lifetimes. */
   private earlier = { must: [] as Span[], may: [] as Span[] };
   /** Periods run in order, so time that a change adds behind a period that has begun is not owed. */
   private passed: Span[] = [];
   private reached = -Infinity;
-  private isForgotten = false;
   private readonly settled: Span[] = [];
 
   get must() {

@@ -127,6 +127,11 @@ export class Billing {
     ]);
   }
 
+  /** What `erase` must say that it forgives. An account that was erased before owes nothing until a slot has seen it again. */
+  toForgive(id: string) {
+    return this.of(id).model.isForgotten ? [] : this.overdue(id);
+  }
+
   erased(id: string, forgiven: Span[]) {
     const books = this.of(id);
     books.forgiven.push(...forgiven);

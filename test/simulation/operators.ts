@@ -108,7 +108,7 @@ export const OPERATORS: Record<string, Operator> = {
     const isByLabel = chance.odds(0.3) && desk.witness.records.get(id)?.label !== undefined;
     // As the errors advise, the operator asks again after a fault, and when the store's slot has ended.
     for (let tries = 1; ; tries++) {
-      const owed = billing.overdue(id);
+      const owed = billing.toForgive(id);
       const erased = await eraseStore(job, isByLabel ? `Shop ${markOf(id)}` : id).catch((error) => {
         if (!isRefusal(error) || tries === 3 || world.stores.includes(id)) throw error;
         if (error.message.startsWith('The job could not')) billing.erased(id, []);
