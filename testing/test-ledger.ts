@@ -3,6 +3,7 @@ import type { LogLevel } from '@aws-lambda-powertools/logger/types';
 import {
   amendRecord,
   dueState,
+  eachOf,
   entryNoter,
   isOwed,
   isSamePeriod,
@@ -108,7 +109,7 @@ export class TestLedger {
       redriveCount: 0,
       slot,
       redo: force ? { before: clock.now(), force } : undefined,
-      each: job.periods === 'each' || undefined,
+      each: eachOf(job),
       carriedVersion: carriedVersionOf(job, services),
     };
     const played = await (round.each

@@ -21,7 +21,7 @@ export interface RerunTerms {
   readonly now: number;
 }
 
-/** A run is done again in the slot that holds `at`, or else by a request whose window starts no later than `since`. */
+/** `at` is a time in the slot that the rerun belongs to. With `since`, it is a request whose window starts no later than that. */
 export interface Rerun {
   readonly at: number;
   readonly since?: number;
@@ -29,17 +29,20 @@ export interface Rerun {
 
 /** All that each kind of run decides for itself. */
 export interface RunKind<Period extends RunPeriod = RunPeriod> {
-  /** Whether `retention` ends unfinished work. If not, its row, checkpoint, steps and place in the index stay until it is settled. */
+  /** Whether an unfinished run is forgotten after `retention`. If not, it is kept and listed, with its checkpoint and steps, until it is settled. */
   readonly lapses: boolean;
-  /** Whether a round for another period finishes an unfinished run first, and starts its own if that one is given up. */
-  readonly isCarriedOver: boolean;
+  /**
+   * A run may outlast its round. If this is true, a round for another period finishes it first, and the run keeps its first slot.
+   * If not, the run moves to the new slot, and starts afresh if it is given up.
+   */
+  readonly isFinishedByNextRound: boolean;
   /** Whether an unfinished run may move from the record to an item of its own. */
   readonly mayMoveOut: boolean;
 
   /** The end of the run's idempotency key. Outside systems remember those keys, so this never changes. */
   keyOf(period: Period): (string | number)[];
-  /** How many whole periods it is worth, and whether it starts later than the period whose ID it has. */
-  extentOf(period: Period, schedule: Schedule): { share: number; startsLate: boolean };
+  /** How many whole periods it is worth, and whether its date comes from its start and not from its ID. */
+  extentOf(period: Period, schedule: Schedule): { share: number; isDatedByStart: boolean };
   /** What a run covers when it starts from the beginning. */
   windowOf(record: StoreRecord, run: UnfinishedRun & { readonly period: Period }): Window;
   /** What it covers instead of that, if it is the run to do the store's pending resync. */

@@ -22,7 +22,7 @@ interface Asking {
 
 /**
  * The owed period that someone means. With none given, a force means the last that has run.
- * @returns Why it cannot run, or undefined if the store is to run what its slot would.
+ * @returns The period, or a message that says why it cannot run. Undefined if the store is to run what its slot would.
  */
 export function meantPeriod(
   record: StoreRecord,

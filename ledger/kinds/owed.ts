@@ -21,7 +21,7 @@ export type OwedRun = Run & { readonly period: OwedPeriod };
 /** Owed periods run in order, and each covers its own time alone. So no other run can stand in for one. */
 export const owed: RunKind<OwedPeriod> = {
   lapses: false,
-  isCarriedOver: false,
+  isFinishedByNextRound: false,
   mayMoveOut: false,
   resyncWindow: () => undefined,
   canStillRun: () => true,
@@ -31,7 +31,7 @@ export const owed: RunKind<OwedPeriod> = {
 
   extentOf: (period, schedule) => ({
     share: shareOfPeriod(period, schedule),
-    startsLate: period.wholeStart !== undefined,
+    isDatedByStart: period.wholeStart !== undefined,
   }),
 
   statusOf(record, period) {
@@ -42,7 +42,7 @@ export const owed: RunKind<OwedPeriod> = {
     return run?.status ?? (period.start < (record.account?.cursor ?? 0) ? 'forgotten' : 'notStarted');
   },
 
-  // A period's row is all that says its `once` steps are still there.
+  // The `once` steps of a forgotten period may have expired. Running it again could charge twice, so even a force may not.
   mayRedo: (status, { force }) => force && status !== 'forgotten',
 
   // It is named by its ID, so any slot will do. The steps of one that was settled long ago may have expired.

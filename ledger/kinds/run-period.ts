@@ -11,7 +11,10 @@ export interface OwedPeriod extends PeriodSpan {
   readonly kind: 'owed';
   /** How many whole periods it is worth. A whole one has none. */
   readonly share?: number | undefined;
-  /** Where the whole period starts, if this one was cut from it and starts later. The key is made from it, so it is also set to avoid a key that is taken. */
+  /**
+   * The idempotency key is made from this time, or from `start` if it is absent. A period whose beginning was cut off
+   * has the whole period's start here. One whose key is taken has the next free millisecond.
+   */
   readonly wholeStart?: number | undefined;
   /** The start of the slot that first settled it. */
   readonly settledIn?: number | undefined;

@@ -4,11 +4,11 @@ import type { RunKind } from './kinds.ts';
 
 type WindowEnd = Pick<StoreRecord, 'windowEnd' | 'pulledBackFrom'>;
 
-/** The rules that the latest period and a request share. Each run covers all time since the last success, so any can make up for another. */
+/** The rules that the latest period and a request share. A run normally covers all time since the last success, so it makes up for earlier failures. */
 export const windowed = {
   lapses: true,
-  isCarriedOver: true,
-  extentOf: () => ({ share: 1, startsLate: false }),
+  isFinishedByNextRound: true,
+  extentOf: () => ({ share: 1, isDatedByStart: false }),
   resyncWindow,
   isNextToRun: () => true,
   canStillRun: (record) => !runsEachPeriod(record),

@@ -41,7 +41,7 @@ export function precedesForce(checkpoint: Checkpoint, { redo }: Pick<Round, 'red
 export function periodToCarry(record: StoreRecord, own: RunPeriod, round: Round): RunPeriod | undefined {
   const run = lastWorkedOn(record);
   if (!run || isFinished(run) || isSamePeriod(run.period, own)) return undefined;
-  if (!kindOf(own).isCarriedOver || !kindOf(run.period).isCarriedOver) return undefined;
+  if (!kindOf(own).isFinishedByNextRound || !kindOf(run.period).isFinishedByNextRound) return undefined;
   // The request of an owner who has acted also does the slot's run of that period, for which followers may be waiting.
   const isMended =
     needsAction(run) && !isOnDemand(run) && isOnDemand({ period: own }) && own.start < run.period.end;
@@ -69,7 +69,10 @@ export function carriedInto(
   if (!(run.checkpoint ?? needsAction(run)) || run.slot.time === slot.time) {
     return { slot, carriedAt: run.carriedAt };
   }
-  return { slot: kindOf(run.period).isCarriedOver ? run.slot : slot, carriedAt: run.carriedAt ?? now };
+  return {
+    slot: kindOf(run.period).isFinishedByNextRound ? run.slot : slot,
+    carriedAt: run.carriedAt ?? now,
+  };
 }
 
 /** Whether a run that has just failed for good should lose its checkpoint, because that may be why it fails. */

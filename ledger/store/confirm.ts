@@ -28,11 +28,11 @@ export function confirmFailure(record: StoreRecord, failure: Failure, ledger: Co
 }
 
 /**
- * A slot may fail in an earlier run that it was finishing. When that run has since succeeded, been skipped or passed
- * out of retention, the slot's own has still not begun.
+ * A slot may fail while it is finishing an earlier run, before it starts its own. This is true if that earlier run has
+ * since succeeded, been skipped or passed out of retention, and the slot's own is still to do.
  */
 export function leftOwnRunUndone(record: StoreRecord, { period, slot }: Failure, ledger: Context): boolean {
-  if (!period || !kindOf(period).isCarriedOver || hasRecovered(record, period, slot)) return false;
+  if (!period || !kindOf(period).isFinishedByNextRound || hasRecovered(record, period, slot)) return false;
   if (runIn(record, period)?.status === 'succeeded') return true;
   const status = recordedStatus(record, period);
   const isEarlierRunOver = period.end <= slotStart(slot) && (status === 'skipped' || status === 'forgotten');

@@ -1,4 +1,5 @@
-// Only the job's functions may write a store's record, and this is what they need for that. Start with `nextRun`, `storeStanding` and `claimStore`.
+// All that the job's functions and `testJob` use of a store's record. It includes the writes, so the client may not import it.
+// Start with `nextRun`, `storeStanding` and `claimStore`.
 export * from './index.ts';
 
 // What a record and its runs hold.
@@ -40,7 +41,7 @@ export { foldLabel, storesEverLabelled } from './labels.ts';
 // Writing a record: under a lease, or from outside one.
 export { Claim, claimStore } from './claim.ts';
 export { amendRecord } from './write-record.ts';
-export { failUnfinished, followersRun, keepForce, markUnselected } from './without-handler.ts';
+export { failUnfinished, followersRun, reopenForPausedStore, markUnselected } from './without-handler.ts';
 export { cacheHashesIn, deleteStore, keysOfStore, readErasedAccount, whileRewritingFiles } from './erase.ts';
 
 // Pure changes, to pass to those writes.
@@ -76,5 +77,5 @@ export {
 export { dropRequest, isOnlyRequested, withFailedStart } from './request-endings.ts';
 
 // What a handler keeps beside the record.
-export { expireSteps, keepSteps, rewriteStepResults } from './steps.ts';
+export { expireOwedSteps, keepStepsIfReopened, rewriteStepResults } from './steps.ts';
 export { readCacheEntry, writeCacheEntry, type CacheKey } from './cache-entries.ts';

@@ -8,12 +8,11 @@ import { DynamoDBPersistenceLayer } from '@aws-lambda-powertools/idempotency/dyn
 import type { IdempotencyRecord } from '@aws-lambda-powertools/idempotency/persistence';
 import type { Context } from 'aws-lambda';
 import { PermanentFailure } from '../../workflows/job/index.ts';
-import { DAY, MINUTE } from '../../workflows/schedule/index.ts';
-import { kindOf } from '../kinds/kinds.ts';
+import { MINUTE } from '../../workflows/schedule/index.ts';
 import { periodKey, type RunPeriod } from '../kinds/run-period.ts';
 import { storeKey } from '../table/keys.ts';
 import type { Ledger } from '../table/table.ts';
-import { UNTIL_SETTLED } from './steps.ts';
+import { stepsKeptFor } from './steps.ts';
 
 // Only a handler runs a step. The surface leaves this file out, so that the client and the command do not load Powertools.
 
@@ -43,12 +42,9 @@ export function runStep(
   { storeId, period, name }: { storeId: string; period: RunPeriod; name: string },
   step: () => Promise<string>,
 ): Promise<string> {
-  const { table, clock, settings } = ledger;
-  const keptFor = kindOf(period).lapses
-    ? Math.max(0, period.end - clock.now()) + settings.retention + DAY
-    : UNTIL_SETTLED;
+  const { table } = ledger;
   const config = new IdempotencyConfig({
-    expiresAfterSeconds: Math.ceil(keptFor / 1000),
+    expiresAfterSeconds: Math.ceil(stepsKeptFor(ledger, period) / 1000),
     lambdaContext: NO_LOCK,
   });
   if (!config.isEnabled()) {

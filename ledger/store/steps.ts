@@ -7,16 +7,26 @@ import { STORE_FORMAT, Table, type Item, type Ledger } from '../table/table.ts';
 import type { StoreRecord } from './record.ts';
 
 /** An owed period may stay unsettled for any length of time, so its steps get their expiry when it is settled. */
-export const UNTIL_SETTLED = 100 * 365 * DAY;
+const UNTIL_SETTLED = 100 * 365 * DAY;
 
-/** Lets the steps of a period that has just been settled expire a day after the last time that it can be forced. */
-export async function expireSteps(ledger: Ledger, storeId: string, period: RunPeriod): Promise<void> {
-  // The steps of work that lapses got their expiry when they were written.
+/** How many milliseconds a step that completes now is kept. */
+export function stepsKeptFor({ clock, settings }: Ledger, period: RunPeriod): number {
+  return kindOf(period).lapses
+    ? Math.max(0, period.end - clock.now()) + settings.retention + DAY
+    : UNTIL_SETTLED;
+}
+
+/** Call it when a period has been settled. Steps that had no expiry then end a day after the last time that it can be forced. */
+export async function expireOwedSteps(ledger: Ledger, storeId: string, period: RunPeriod): Promise<void> {
   if (!kindOf(period).lapses) await keepStepsFor(ledger, storeId, period, ledger.settings.retention + DAY);
 }
 
-/** Call it before a period is run or failed. If it has been settled before, its steps then stay until it is settled once more. */
-export async function keepSteps(ledger: Ledger, record: StoreRecord, period: RunPeriod): Promise<void> {
+/** A settled period's steps are due to expire. If a force reopens it they must stay, so call this before running or failing any period. */
+export async function keepStepsIfReopened(
+  ledger: Ledger,
+  record: StoreRecord,
+  period: RunPeriod,
+): Promise<void> {
   if (isReopened(record, period)) await keepStepsFor(ledger, record.storeId, period, UNTIL_SETTLED);
 }
 

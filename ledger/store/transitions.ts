@@ -96,7 +96,7 @@ export function afterLastAttempt(
 ): UnfinishedRun {
   if (!shouldGiveUp(run, isPermanent)) return failRun(run, round, error);
   const afresh = withoutCheckpoint(run);
-  return kindOf(run.period).isCarriedOver
+  return kindOf(run.period).isFinishedByNextRound
     ? failRun(afresh, round, error)
     : withUsage({ ...afresh, why: 'threw', error }, round, { attempts: 0, ms: 0 });
 }

@@ -13,7 +13,7 @@ import {
   type FinishedRun,
   type Run,
 } from './run.ts';
-import { keepSteps } from './steps.ts';
+import { keepStepsIfReopened } from './steps.ts';
 import { withDetails } from './store-details.ts';
 import { CUT_OFF, failRun, takeUpRun, unselectRun, withRun } from './transitions.ts';
 import { amendRecord } from './write-record.ts';
@@ -22,8 +22,8 @@ import { amendRecord } from './write-record.ts';
 
 type Store = StoreInRound & Pick<StoreEntry, 'id' | 'label' | 'schedule'>;
 
-/** A forced round ends without its paused stores. This reopens their periods, so that the first run after the pause makes up for it. */
-export async function keepForce(
+/** A forced round does not wait for a paused store. So this reopens the store's periods, and they run after the pause. */
+export async function reopenForPausedStore(
   ledger: Ledger,
   round: Round,
   store: Store,
@@ -36,7 +36,7 @@ export async function keepForce(
       (period) =>
         isFinishedStatus(recordedStatus(record, period)) && dueState(record, period, round, at) === 'paused',
     );
-  for (const period of periodsIn(read)) await keepSteps(ledger, read, period);
+  for (const period of periodsIn(read)) await keepStepsIfReopened(ledger, read, period);
   await amendRecord(ledger, store.id, questionFor(store, round), (record) =>
     periodsIn(record).reduce<StoreRecord | undefined>(
       (changed = record, period) => withRun(changed, takeUpRun(changed, period, round, at), round.slot),
@@ -94,7 +94,7 @@ export async function failUnfinished(
     return withRun(withDetails(record, store, round), failed, round.slot);
   };
   if (!withFailure(read)) return read;
-  if (store.period) await keepSteps(ledger, read, store.period);
+  if (store.period) await keepStepsIfReopened(ledger, read, store.period);
   return amendRecord(ledger, store.id, questionFor(store, round), withFailure);
 }
 

@@ -24,9 +24,9 @@ export function planWork(
 /** The period as `run` gets it. */
 export function jobPeriodOf(period: RunPeriod, schedule: Schedule): JobPeriod {
   const { id, start } = period;
-  const { share, startsLate } = kindOf(period).extentOf(period, schedule);
+  const { share, isDatedByStart } = kindOf(period).extentOf(period, schedule);
   // The ID has the date in the zone that the store had when the period was made, unless its start was cut off.
-  const date = isDateId(id) && !startsLate ? id.slice(0, 10) : dateText(dateAt(start, schedule.timeZone));
+  const date = isDateId(id) && !isDatedByStart ? id.slice(0, 10) : dateText(dateAt(start, schedule.timeZone));
   return { ...toPeriod(period), date, share };
 }
 

@@ -5,7 +5,7 @@ import type { RunPeriod } from '../kinds/run-period.ts';
 import type { Ledger } from '../table/table.ts';
 import { runIn, type StoreRecord } from './record.ts';
 import type { SkippedRun } from './run.ts';
-import { expireSteps } from './steps.ts';
+import { expireOwedSteps } from './steps.ts';
 import { closedAccount } from './store-details.ts';
 import { withRun } from './transitions.ts';
 import { amendRecord } from './write-record.ts';
@@ -57,7 +57,7 @@ export async function writeOffPeriod(
     const settled = rest ? writeOff(skipped, rest) : skipped;
     return { ...settled, account: closedAccount(settled) };
   });
-  if (answer.outcome === 'skipped' && !dryRun) await expireSteps(ledger, storeId, answer.period);
+  if (answer.outcome === 'skipped' && !dryRun) await expireOwedSteps(ledger, storeId, answer.period);
   return answer;
 }
 

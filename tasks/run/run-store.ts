@@ -3,7 +3,7 @@ import { lockStore, unlockStore } from '../../ledger/job/index.ts';
 import {
   Claim,
   claimStore,
-  expireSteps,
+  expireOwedSteps,
   isFinished,
   isOnDemand,
   ownPeriod,
@@ -90,7 +90,7 @@ async function runUnderLease(task: Task, store: RosterStore, lease: Lease): Prom
   const committed = await claim.release(finish).catch(ledgerUnavailable);
   logOutcome(log, run, attempt?.result, task);
   if (committed && isFinished(run) && (attempt?.usedSteps || hadRun)) {
-    await expireSteps(services, store.id, period).catch((error: unknown) => {
+    await expireOwedSteps(services, store.id, period).catch((error: unknown) => {
       log().warn('Could not give the steps their expiry', { error: describeError(error) });
     });
   }

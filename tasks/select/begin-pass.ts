@@ -5,8 +5,7 @@ import {
   backlogOf,
   isPaused,
   isSamePeriod,
-  keepForce,
-  keepSteps,
+  keepStepsIfReopened,
   lastRunIn,
   lookUpRecords,
   markUnselected,
@@ -15,6 +14,7 @@ import {
   ownPeriod,
   prepareEntry,
   questionFor,
+  reopenForPausedStore,
   type ErrorInfo,
   type NoteEntry,
   type StoreRecord,
@@ -196,7 +196,7 @@ async function examine(
   }
 
   const { state, period, run } = nextRun(record, store, round, clock.now());
-  if (state === 'paused') await keepForce(services, round, store, record);
+  if (state === 'paused') await reopenForPausedStore(services, round, store, record);
   // A run that expires during the round is a failure, which Review results reports.
   if (needsNothingMore(state) || (state === 'expired' && pass.number === 0)) return state;
   const toRun = round.each
@@ -206,7 +206,7 @@ async function examine(
   // A lease that ran out during the wait is a death that Review results could not yet see.
   const alone = store.alone ?? ((run?.status === 'waiting' && run.why === 'died') || undefined);
   const runsAs = state === 'due' ? placeOf({ ...store, alone }, breaker) : undefined;
-  if (runsAs) await keepSteps(services, record, period!);
+  if (runsAs) await keepStepsIfReopened(services, record, period!);
   const planned = { ...toRun, alone, runsAs, changedAt: run?.at };
   if (!round.each) return keep(planned);
   const { count, owedUntil } = backlogOf(record, store, round);
