@@ -46,14 +46,24 @@ export function meantPeriod(
     if (unsettled.start > now) break;
     known.push(unsettled);
   }
+  const parts = asked ? known.filter(({ start, end }) => start <= asked.last && asked.first < end) : [];
   const meant = asked
-    ? (known.find(({ id }) => id === asked.id) ??
-      known.findLast(({ start, end }) => start <= asked.last && asked.first < end))
+    ? (known.find(({ id }) => id === asked.id) ?? parts.at(-1))
     : begun.findLast((one) => !isWrittenOff(runIn(record, one)));
   if (!meant) {
     return asked
       ? `The store does not owe the period ${asked.id}, and its history has no run of it. Choose one that daywheel history shows.`
       : 'The store owes nothing, and its history has no period that could be run again.';
+  }
+
+  // A day's first part has the day's ID. If history has lost that part, a force must not run the rest in its place.
+  const [first] = parts;
+  const lostUntil = first ? Math.min(first.previousEnd ?? first.start, record.account?.cursor ?? 0) : 0;
+  if (asked && forcedSince !== undefined && meant.id !== asked.id && lostUntil > asked.first) {
+    return (
+      `The first part of ${asked.id} was settled longer ago than retention, and cannot run again. ` +
+      `To run the part that follows, name it as ${meant.id}.`
+    );
   }
 
   const run = runIn(record, meant);

@@ -68,9 +68,11 @@ export function nextRun(record: StoreRecord, store: StoreInRound, round: Round, 
     .sort((a, b) => a.urgency - b.urgency);
   if (first) return first.next;
   // Nothing is left to run. The store owed nothing, unless it has settled a period in this round or since the slot's time.
+  // A period that was named has no run if a change of the store's lifetime has taken it away.
   const last = named ? runIn(record, asOwed(named)) : lastSettledRun(record);
-  if (!named && (last?.at ?? 0) < slotStart(round.slot)) return { state: settled ? 'succeeded' : 'upToDate' };
-  return { state: last?.status === 'skipped' ? 'skipped' : 'succeeded' };
+  if (!last || (!named && last.at < slotStart(round.slot)))
+    return { state: settled ? 'succeeded' : 'upToDate' };
+  return { state: last.status === 'skipped' ? 'skipped' : 'succeeded' };
 }
 
 /** How many owed periods the round has yet to run for the store, and its `owedUntil`. A period that was named has no limit. */
@@ -98,7 +100,10 @@ export function periodsOf(record: StoreRecord, store: StoreInRound, round: Round
 
 /** What `nextRun` is going to ask of the store's record. */
 export function questionFor(store: StoreInRound, round: Omit<Round, 'key'>): Question {
-  return { period: round.each ? undefined : ownPeriod(store, round), redo: round.redo };
+  return {
+    period: round.each ? store.named && asOwed(store.named) : ownPeriod(store, round),
+    redo: round.redo,
+  };
 }
 
 /** Whether the round is done with the store, and has nothing to report. A paused store has not run, and is done with all the same. */

@@ -1,3 +1,4 @@
+import { isReopened } from '../kinds/owed.ts';
 import { periodKey, type RunPeriod } from '../kinds/run-period.ts';
 import { readFormat1Items, withFormat1Items } from '../older-formats/format-1.ts';
 import { storeKey } from '../table/keys.ts';
@@ -81,9 +82,10 @@ async function withRunFor(
   record: StoreRecord,
   { period, redo }: Question,
 ): Promise<StoreRecord> {
-  // Under `periods: 'each'`, force finds its period in history.
+  // Under `periods: 'each'`, a force finds its periods in history. So does someone who names one that has moved there.
   if (!period || period.kind === 'owed') {
-    return redo?.force && record.account ? withArchivedRuns(ledger, record) : record;
+    const hasMoved = period && isReopened(record, period) && !runIn(record, period);
+    return redo && (redo.force || hasMoved) && record.account ? withArchivedRuns(ledger, record) : record;
   }
   if (runIn(record, period)) return record;
   const status = recordedStatus(record, period);

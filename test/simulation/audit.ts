@@ -102,7 +102,7 @@ export class Audit {
   async checkRedriven(executionArn: string) {
     const { status, error, cause } = await this.machine.describe(executionArn);
     if (status === 'SUCCEEDED') return this.count('redriven to green');
-    if (namesDroppedPeriod(cause)) return;
+    if (namesLostPeriod(cause)) return;
     if (
       !/PastRetention|StoreNotSelected/.test(`${error} ${cause}`) &&
       !(await this.isRefused(executionArn, error))
@@ -306,15 +306,15 @@ export class Audit {
         );
       }
     }
-    if (red && failures === 0 && !namesDroppedPeriod(red.cause)) {
+    if (red && failures === 0 && !namesLostPeriod(red.cause)) {
       this.witness.fail(5, `Round ${key} is red, and no store failed`);
     }
   }
 }
 
-/** A rerun is red, and stays so, if a period that it planned has been dropped since. */
-function namesDroppedPeriod(cause = '') {
-  return cause.includes('(InvalidInput: The store does not owe');
+/** A rerun is red, and stays so, if a period that it planned has since been dropped, or has passed out of retention. */
+function namesLostPeriod(cause = '') {
+  return /\(InvalidInput: (The store does not owe|.* longer ago than retention)/.test(cause);
 }
 
 /** Whether the run is an outcome that the round was not asked to redo. */

@@ -7,7 +7,7 @@ import { skipPeriod } from '../../client/actions/skip.ts';
 import { listFailures } from '../../client/views/failures.ts';
 import { storeHistory } from '../../client/views/history.ts';
 import { jobStatus } from '../../client/views/status.ts';
-import { PermanentFailure, SkipStore } from '../../workflows/job/errors.ts';
+import { PermanentFailure, RetryAfter, SkipStore } from '../../workflows/job/errors.ts';
 import { DAY, formatTime, HOUR } from '../../workflows/schedule/slots.ts';
 import { billingScene } from './billing-scene.ts';
 import { scene, TODAY } from './scene.ts';
@@ -321,6 +321,45 @@ test('a store that is run by name is charged for a period that has ended since i
   expect(charges).toEqual(['01-03 01-04', '01-04 01-04T11:00']);
 });
 
+test('a store that is run by name counts no success if its period is dropped meanwhile', async () => {
+  let attempts = 0;
+  const { world, through, edit, operate, runSlot } = account(
+    { activeFrom: '2027-01-03' },
+    {
+      run() {
+        throw ++attempts === 1 ? new PermanentFailure('Declined') : new RetryAfter(3600);
+      },
+    },
+  );
+  await through('2027-01-04');
+  const named = operate(async (job) => {
+    const outcome = runStore(job, 'a', { period: '2027-01-03' });
+    await world.clock.sleep(HOUR / 2);
+    edit({ activeFrom: '2027-02-01' });
+    await runSlot();
+    return outcome;
+  });
+
+  expect(await named).toMatchObject({ state: 'green', succeeded: 0, upToDate: 1 });
+  expect(attempts).toBe(2);
+});
+
+test('a store that is run by name tells how its period ended, however long ago that was', async () => {
+  const { through, operate } = account(
+    {},
+    {
+      run({ period }) {
+        if (period.id === '2027-01-02') throw new SkipStore('On trial');
+      },
+    },
+  );
+  await through('2027-01-30');
+  const run = (period: string) => operate((job) => runStore(job, 'a', { period }));
+
+  expect(await run('2027-01-02')).toMatchObject({ succeeded: 0, skipped: 1, alreadyDone: 1 });
+  expect(await run('2027-01-03')).toMatchObject({ succeeded: 1, skipped: 0, alreadyDone: 1 });
+});
+
 describe('a force', () => {
   test('of a slot redoes only what that slot settled, and leaves a closed account alone', async () => {
     const { through, runSlot, calls, world } = account({ activeUntil: '2027-01-03' });
@@ -344,6 +383,22 @@ describe('a force', () => {
     world.settings = { ...world.settings, retention: 35 * DAY };
     await expect(force('2027-01-01')).rejects.toThrow('could charge twice');
     expect(charges).toHaveLength(1);
+  });
+
+  test('of a period that is past retention does not run the rest of its day in its place', async () => {
+    const { through, edit, force, charges } = account(
+      { activeUntil: '2027-01-03T06:00:00Z' },
+      { settings: { retention: 3 * DAY } },
+    );
+    await through('2027-01-10');
+    edit({ activeUntil: '2027-01-04T00:00:00Z' });
+    const rest = '2027-01-03T06:00Z/2027-01-04T00:00Z';
+
+    await expect(force('2027-01-03')).rejects.toThrow(`name it as ${rest}`);
+    expect(charges.at(-1)).toBe('01-03 01-03T06:00');
+    expect(await force(rest)).toMatchObject({ state: 'green', succeeded: 1 });
+    await expect(force('2027-01-03')).rejects.toThrow('longer ago than retention');
+    expect(charges.slice(-2)).toEqual(['01-03 01-03T06:00', '01-03T06:00 01-04']);
   });
 
   test('that fails on the last day of retention and is mended days later charges once', async () => {
