@@ -304,6 +304,16 @@ test("a run that failed under 'latest' is no failure once its slot has been redr
   expect(await health()).toBe('healthy');
 });
 
+test("an account is healthy under 'each', although a run of it had failed under 'latest'", async () => {
+  const { through, world, failing, history } = account({}, { job: {} });
+  failing.add('2027-01-04');
+  await through('2027-01-04');
+  expect((await history()).state).toBe('failing');
+  world.job = { ...each, firstPeriod: '2027-01-05' };
+  await through('2027-01-06');
+  expect((await history()).state).toBe('healthy');
+});
+
 test('billing goes on when the last roster is gone', async () => {
   const { through, world, charges } = account({ activeFrom: '2027-01-03' });
   await through('2027-01-04');
@@ -375,13 +385,14 @@ describe('a force', () => {
   });
 
   test('is refused once the steps may have expired, even after retention is raised', async () => {
-    const { through, force, world, charges } = account(
+    const { through, force, world, charges, operate } = account(
       { activeUntil: '2027-01-01' },
       { settings: { retention: 3 * DAY } },
     );
     await through('2027-01-10');
     world.settings = { ...world.settings, retention: 35 * DAY };
     await expect(force('2027-01-01')).rejects.toThrow('could charge twice');
+    expect(await operate((job) => planRerun(job, world.codeVersion))).toMatchObject({ runs: 0 });
     expect(charges).toHaveLength(1);
   });
 

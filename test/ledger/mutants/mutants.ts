@@ -111,6 +111,8 @@ export const MUTANTS: Record<string, Mutant[]> = {
   ],
   'simulation/owed-periods': [
     ['A round runs at most 31 owed periods', 'ledger/store/next-run.ts', 'period.end <= owedUntil', 'true', 'runs 31 of them'],
+    ['An owed period does not lapse', OWED, 'lapses: false', 'lapses: true', 'writes each step twice'],
+    ['Nothing makes up for an owed period', OWED, 'isMadeUpFor: () => false', 'isMadeUpFor: () => true', 'after three days of outage'],
     ['Erasure keeps the cursor', 'ledger/store/erase.ts', 'account?.cursor !== undefined', 'false', 'not billed again'],
   ],
   'simulation/requests': [
@@ -124,6 +126,9 @@ export const MUTANTS: Record<string, Mutant[]> = {
     ['Billing: a lifetime that was billed stays owed', LIFETIMES, '(hasEnded || cursor > old.from)', 'false', 'still owes its old part'],
     ['Billing: a dropped period comes back as it was', CUT, 'if (back && back.start <= next.start) return back;', 'if (back) return next;', 'a dropped part of a day'],
     ["Billing: a follower goes on only through its leader's successes", 'tasks/select/follow-leader.ts', "leadersState(leaders, period) !== 'succeeded'", 'false', 'passes over what its leader skipped'],
+    ["Billing: a failure under 'latest' no longer counts", WINDOW, '!runsEachPeriod(record)', 'true', 'an account is healthy under'],
+    ['Billing: a rerun leaves a period whose steps may have expired', OWED, 'run.at <= keptFrom', 'false', 'once the steps may have expired'],
+    ['Billing: a stuck period stays in the record', OWED, 'mayMoveOut: false', 'mayMoveOut: true', 'do not hold each other up'],
     ['Billing: a force leaves a write-off', OWED, ' && !(isWrittenOff(run) && !isLeadersSkip(run))', '', "operator's write-off alone"],
   ],
   'simulation/long-work': [
