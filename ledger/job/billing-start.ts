@@ -19,7 +19,9 @@ export async function checkBillingStart(ledger: Ledger, job: Billing, known: Job
     const billedBefore = periods === 'each' && state.periods === undefined && (await lastRanEach(ledger));
     const begun = { billingSince: billedBefore ? dateText(0) : today };
     const ended = { billingSince: undefined, billFrom: undefined };
-    state = await changeJobState(table, { periods, ...(periods === 'each' ? begun : ended) });
+    // Two tasks may begin at once, on either side of midnight. The second must not change the day and so lift a halt.
+    const fields = { periods, ...(periods === 'each' ? begun : ended) };
+    state = await changeJobState(table, fields, 'NOT #periods = :periods');
   }
   const billingHalt = haltOverBilling(ledger, job, state);
   return billingHalt?.reason === state.billingHalt?.reason ? state : changeJobState(table, { billingHalt });

@@ -139,14 +139,22 @@ export async function saveTrial(table: Table, trial: Trial, state: JobState): Pr
   return item && toJobState(item);
 }
 
-/** Sets these fields, and removes those that are given as undefined. */
+/** Sets these fields, and removes those that are given as undefined, unless the condition fails. It gives the state that then stands. */
 export async function changeJobState(
   table: Table,
   fields: Partial<Omit<JobState, 'retentions'>>,
+  condition?: string,
 ): Promise<JobState> {
   const remove = Object.entries(fields).flatMap(([name, value]) => (value === undefined ? `#${name}` : []));
   const names = { billingHalt: 'halt' };
-  return toJobState(await table.update(KEY, { set: assignments(fields), remove, names, values: fields }));
+  const item = await table.update(KEY, {
+    set: assignments(fields),
+    remove,
+    condition,
+    names,
+    values: fields,
+  });
+  return item ? toJobState(item) : readJobState(table);
 }
 
 function toJobState(item: Item = { ...KEY }): JobState {
