@@ -1,8 +1,10 @@
 import {
+  amendRecord,
   entryNoter,
   meantPeriod,
   prepareEntry,
   readHistory,
+  readRecord,
   type JobTerms,
 } from '../../ledger/store/for-tasks.ts';
 import { WorkflowError } from '../../workflows/job/index.ts';
@@ -41,9 +43,11 @@ export async function nameOwedPeriod(
 ): Promise<Pick<RosterStore, 'named' | 'refusal'>> {
   if (entry.problem !== undefined || entry.gone) return {};
   const now = services.clock.now();
-  const { record: read } = await readHistory(services, entry.id);
-  const note = await prepareEntry(services, entryNoter(terms, now), read, entry, { each: true });
-  const record = note(read) ?? read;
+  const known = await readRecord(services, entry.id);
+  const note = await prepareEntry(services, entryNoter(terms, now), known, entry, { each: true });
+  // A period may end at the moment when a change of the lifetime is first seen. Only a write fixes that moment.
+  if (note(known)) await amendRecord(services, entry.id, {}, note);
+  const { record } = await readHistory(services, entry.id);
   if (record.problem) return {};
   const asked =
     period === undefined ? undefined : { id: period, ...timesIn(period, entry, slot, terms.placing) };

@@ -207,6 +207,8 @@ export class Billing {
       books.settled.add(nameOf(run.period));
       if (books.open && overlaps(books.open, run.period)) books.open = undefined;
       if (run.status === 'skipped') books.waived.push(run.period);
+      // A write-off for a store that has left the source closes its account.
+      if (isWriteOff && !account?.given) model.forget();
     }
   }
 

@@ -7,7 +7,10 @@ import { skipPeriod } from '../../client/actions/skip.ts';
 import { listFailures } from '../../client/views/failures.ts';
 import { storeHistory } from '../../client/views/history.ts';
 import { jobStatus } from '../../client/views/status.ts';
+import { checkBillingStart } from '../../ledger/job/billing-start.ts';
+import { readJobState } from '../../ledger/job/job-state.ts';
 import { PermanentFailure, RetryAfter, SkipStore } from '../../workflows/job/errors.ts';
+import { systemClock } from '../../workflows/schedule/clock.ts';
 import { DAY, formatTime, HOUR } from '../../workflows/schedule/slots.ts';
 import { billingScene } from './billing-scene.ts';
 import { scene, TODAY } from './scene.ts';
@@ -331,6 +334,16 @@ test('a store that is run by name is charged for a period that has ended since i
   expect(charges).toEqual(['01-03 01-04', '01-04 01-04T11:00']);
 });
 
+test('a store that is run by name is charged up to now if that run is the first to see its start move on', async () => {
+  const { world, through, edit, operate, charges } = account({ activeFrom: '2027-01-03' });
+  await through('2027-01-04');
+  await world.clock.run({ time: TODAY + 6 * HOUR });
+  edit({ activeFrom: '2027-02-01' });
+
+  expect(await operate((job) => runStore(job, 'a'))).toMatchObject({ succeeded: 1 });
+  expect(charges).toEqual(['01-03 01-04', '01-04 01-04T06:00']);
+});
+
 test('a store that is run by name counts no success if its period is dropped meanwhile', async () => {
   let attempts = 0;
   const { world, through, edit, operate, runSlot } = account(
@@ -494,6 +507,20 @@ describe('a halt', () => {
     });
     await through('2027-01-06');
     expect(charges).toEqual(['01-03 01-04', '01-04 01-05', '01-05 01-06']);
+  });
+
+  test('is not lifted by a task that began with the first, and whose clock is still in the day before', async () => {
+    const { world } = account({}, {}, scene);
+    const job = { periods: 'each', firstPeriod: '2027-01-03' } as const;
+    const known = await readJobState(world.direct.table);
+    const checkAt = (time: number) =>
+      checkBillingStart({ ...world.direct, clock: { ...systemClock, now: () => time } }, job, known);
+
+    expect((await checkAt(TODAY + 100)).billingHalt).toBeDefined();
+    expect(await checkAt(TODAY - 100)).toMatchObject({
+      billingSince: '2027-01-04',
+      billingHalt: { at: TODAY + 100 },
+    });
   });
 
   test('is lifted by a deploy with a late enough firstPeriod', async () => {
