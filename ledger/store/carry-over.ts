@@ -21,15 +21,20 @@ export function lastWorkedOn({ runs }: StoreRecord): Run | undefined {
 
 /** The run's checkpoint, unless other code made it, it is past retention, or a force or a resync has come since. */
 export function usableCheckpoint(
-  { resync, forgottenBefore }: StoreRecord,
+  record: StoreRecord,
   { checkpoint, period }: UnfinishedRun,
   round: Pick<Round, 'redo'>,
   version: string | undefined,
 ): Checkpoint | undefined {
   if (!checkpoint || version === undefined || checkpoint.version !== version) return undefined;
   const isForced = precedesForce(checkpoint, round);
-  const isOld = kindOf(period).lapses && checkpoint.at <= forgottenBefore;
-  return isForced || isOld || (checkpoint.afterResync ?? 0) !== (resync?.at ?? 0) ? undefined : checkpoint;
+  const isOld = kindOf(period).lapses && checkpoint.at <= record.forgottenBefore;
+  return isForced || isOld || precedesResync(checkpoint, record) ? undefined : checkpoint;
+}
+
+/** Whether a resync has come since the checkpoint's run began. */
+export function precedesResync({ afterResync = 0 }: Checkpoint, { resync }: StoreRecord): boolean {
+  return afterResync !== (resync?.at ?? 0);
 }
 
 /** Whether the round is forced, and the checkpoint was made before that. */

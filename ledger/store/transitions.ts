@@ -1,7 +1,14 @@
 import { slotStart, type Slot } from '../../workflows/schedule/index.ts';
 import { kindOf } from '../kinds/kinds.ts';
 import { isSamePeriod, type RunPeriod } from '../kinds/run-period.ts';
-import { carriedInto, lastWorkedOn, precedesForce, shouldGiveUp, withoutCheckpoint } from './carry-over.ts';
+import {
+  carriedInto,
+  lastWorkedOn,
+  precedesForce,
+  precedesResync,
+  shouldGiveUp,
+  withoutCheckpoint,
+} from './carry-over.ts';
 import { runIn, type Lease, type StoreRecord } from './record.ts';
 import { isRequestRound, type Round } from './round.ts';
 import { dueState, recordedStatus } from './run-state.ts';
@@ -112,7 +119,10 @@ export function unselectRun({
 }
 
 /** The record with this as its run of the period, and with all that follows from that. */
-export function withRun(record: StoreRecord, run: Run, slot: Slot): StoreRecord {
+export function withRun(record: StoreRecord, given: Run, slot: Slot): StoreRecord {
+  // An attempt that was under way at a resync still holds the checkpoint that the resync dropped, and must not put it back.
+  const isDropped = isUnfinished(given) && given.checkpoint && precedesResync(given.checkpoint, record);
+  const run = isDropped ? withoutCheckpoint(given) : given;
   const { period } = run;
   const runs = [...record.runs.filter((other) => !isSamePeriod(other.period, period)), run];
   const pause = isPaused(record, run.at) ? record.pause : undefined;

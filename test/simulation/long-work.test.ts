@@ -145,6 +145,23 @@ describe('a carried run', () => {
     expect(read).toEqual([...upTo(4), ...upTo(6)]);
   });
 
+  test('that is at work when a resync drops it does not bring its checkpoint or its progress back', async () => {
+    const { world, machine, days, operate, runOf } = importer(
+      6,
+      failsFirstAt5(() => {}),
+      {},
+      MINUTE,
+    );
+    await days(0, 1);
+    await world.clock.run({ time: TODAY + DAY });
+    await machine.tick(TODAY + DAY);
+    await world.clock.run({ time: TODAY + DAY + 30 * SECOND });
+    await operate((job) => resync(job, 'a'));
+    await world.clock.run({ time: TODAY + DAY + 70 * SECOND });
+    expect(await runOf('a')).not.toHaveProperty('checkpoint.json');
+    expect(await runOf('a')).not.toHaveProperty('progress.done');
+  });
+
   test('outlasts an outage of six hours in an hourly job', async () => {
     const { world, machine, read } = importer(
       6,
