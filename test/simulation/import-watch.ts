@@ -18,6 +18,8 @@ interface Import {
   reachedAt: number;
   /** The trail when the store was last claimed. A resync may clear it before the handler is called. */
   claimed?: string[];
+  /** The slot that the run belongs to. Any other carries it over. */
+  readonly home: string;
   /** The slot that began it, and those that have reached new cursors. */
   readonly slots: Set<string>;
   /** The first claim by another slot, and the first attempt by one that ended, since the last new cursor. */
@@ -84,8 +86,12 @@ export class ImportWatch {
     const isExcused = this.resyncedAt.get(storeId)! >= call.claimedAt;
     if (!checkpoint) {
       if (this.mustGoOn(own)) fail(`began again, though it had reached ${own.trail.at(-1)}`);
-      const slots = new Set([lease.round.slot.time]);
-      this.imports.set(log, { log, first: call, trail: [], reachedAt: 0, slots, isExcused });
+      const slot = lease.round.slot.time;
+      // A checkpoint may lapse after a later slot has taken its run up. That slot starts again, and is still carrying the run.
+      const home = own?.trail.length && !isOwed(log.period) ? own.home : slot;
+      const carriedAt = home === slot ? undefined : call.claimedAt;
+      const slots = new Set([slot]);
+      this.imports.set(log, { log, first: call, trail: [], reachedAt: 0, home, slots, carriedAt, isExcused });
       return void this.resumedFrom.set(call, []);
     }
     if (!own || JSON.stringify(checkpoint) !== own.claimed?.at(-1)) {
@@ -108,7 +114,7 @@ export class ImportWatch {
       if (record.resync?.at !== before?.resync?.at || (from && mayDrop(from, one))) one.isExcused = true;
     }
     const leased = lease && this.imports.get(this.witness.log(storeId, lease.period));
-    if (leased && leased.first.lease.round.slot.time !== lease.round.slot.time) leased.carriedAt ??= now;
+    if (leased && leased.home !== lease.round.slot.time) leased.carriedAt ??= now;
     if (record.resync?.at !== before?.resync?.at) this.resyncedAt.set(storeId, now);
     this.noteRedrive(write);
 
@@ -123,7 +129,7 @@ export class ImportWatch {
       }
       // A slot that fails a store for a reason of its own takes the run up too, with no claim.
       const slot = from?.event.state?.slot?.time;
-      if (slot && slot !== one.first.lease.round.slot.time) one.carriedAt ??= now;
+      if (slot && slot !== one.home) one.carriedAt ??= now;
       const call = log.calls.at(-1);
       if (call && call.invocation === from && call.lease.token === before?.lease?.token) {
         this.saved(one, call, run, record);
