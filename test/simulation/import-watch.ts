@@ -101,7 +101,7 @@ export class ImportWatch {
     const { redo } = lease.round;
     if (redo?.force && own.reachedAt + MAX_SKEW < redo.before) fail('was forced, and resumed older work');
     if (!own.slots.has(lease.round.slot.time)) this.count('run carried over');
-    call.begunAt = own.first.claimedAt;
+    call.begunAt = own.first.begunAt;
     own.isExcused = isExcused;
     this.resumedFrom.set(call, own.claimed!);
   }

@@ -18,8 +18,9 @@ export interface Call {
   invocation: Invocation;
   log: RunLog;
   lease: Lease;
-  /** When the ledger took its claim, and that of the call which began the work that it goes on with. */
+  /** When the ledger took its claim. */
   claimedAt: number;
+  /** When the call which began its work last saw the record, before the handler was called. */
   begunAt: number;
   /** What it has yielded before its signal aborted. */
   cursors: { json: string; at: number }[];
@@ -76,8 +77,11 @@ export class Witness {
   private readonly querying = new Set<Invocation>();
   private readonly keys = new Map<string, RunLog>();
   private readonly forced = new Set<string>();
-  /** When and by which round each store's lease was taken, and the latest resync that its record then had. */
-  private readonly claims = new Map<string, { at: number; round: string; resync?: StoreRecord['resync'] }>();
+  /** When and by which round each store's lease was taken, the latest resync that its record then had, and when its holder read it again. */
+  private readonly claims = new Map<
+    string,
+    { at: number; readAt?: number; round: string; resync?: StoreRecord['resync'] }
+  >();
   private hasSeenForce = false;
 
   constructor(
@@ -100,7 +104,10 @@ export class Witness {
       'invoked',
       ({ event }) => (this.hasSeenForce ||= Boolean(event.round?.redo?.force ?? event.state?.redo?.force)),
     );
-    world.on('request', ({ operation, input, error }) => {
+    world.on('request', ({ operation, input, from, error }) => {
+      if (operation === 'GetItem' && input.TableName === 'ledger' && input.Key.sk.S === 'record' && !error) {
+        this.read(storeIdOf({ pk: input.Key.pk.S, sk: '' }), from);
+      }
       if (operation === 'DeleteItem' && input.Key.sk.S === 'record' && !error) {
         this.erased(storeIdOf({ pk: input.Key.pk.S, sk: '' }));
       }
@@ -165,7 +172,7 @@ export class Witness {
     if (redo?.force) this.forced.add(storeId);
     const owner = this.keys.get(idempotencyKey) ?? log;
     if (owner !== log && !(each && owner.isGone && !owner.success)) this.fail(2, `${name} shares its key`);
-    const { at: claimedAt, resync } = this.claims.get(storeId)!;
+    const { at: claimedAt, readAt = claimedAt, resync } = this.claims.get(storeId)!;
     // A claim whose reply was lost reads the record again. If none was pending at the claim, a resync that begins has come since.
     const cameSince = resync?.since === undefined && context.checkpoint === undefined;
     const resyncAt = context.resync
@@ -193,7 +200,7 @@ export class Witness {
       log,
       lease: lease!,
       claimedAt,
-      begunAt: claimedAt,
+      begunAt: readAt,
       cursors: [],
       resyncAt,
     };
@@ -286,6 +293,12 @@ export class Witness {
     );
     if (log.writes.some(({ run }) => isFinished(run)) || ends.length === 0) return;
     if (Math.max(...ends) > +period.start) this.fail(10, `${name} starts before the last period ended`);
+  }
+
+  /** A claim whose reply was lost reads the record again, so its work begins after any resync that has come meanwhile. */
+  private read(storeId: string, from: Invocation | undefined) {
+    if (!from || this.records.get(storeId)?.lease?.requestId !== from.awsRequestId) return;
+    this.claims.get(storeId)!.readAt = this.world.clock.now();
   }
 
   private wrote(record: StoreRecord, from: Invocation | undefined) {
