@@ -1,4 +1,5 @@
 import type { Count } from './faults.ts';
+import type { Fleet } from './fleet.ts';
 import { isOwed, type Call, type Witness, type Write } from './witness.ts';
 import type { Invocation } from './world/invocation.ts';
 import type { World } from './world/world.ts';
@@ -23,6 +24,7 @@ export class ResyncWatch {
     private readonly world: World,
     private readonly witness: Witness,
     private readonly count: Count,
+    fleet: Fleet,
   ) {
     world.on('called', (call: Call) => this.called(call));
     world.on('succeeded', (call: Call) => this.succeeded(call));
@@ -32,7 +34,11 @@ export class ResyncWatch {
       this.pending.clear();
       this.ofJob = [];
     });
-    world.on('roster', (ids: string[], { startedAt }: Invocation) => {
+    world.on('roster', (roster: string[], from: Invocation) => {
+      const { startedAt, event } = from;
+      // A redrive keeps its first roster. It is no slot for a store that the source has stopped giving, whose resync waits.
+      const given = fleet.answers.get(from)?.flat() ?? [];
+      const ids = event.state.rosterKey ? roster.filter((id) => given.includes(id)) : roster;
       for (const { stores, notedAt, askedAt, reached } of this.ofJob) {
         for (const id of ids) {
           if (notedAt >= startedAt || stores.has(id)) continue;

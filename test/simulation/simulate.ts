@@ -109,7 +109,7 @@ async function play(
   const fleet = new Fleet(world, witness, count, plan.stores, plan.mix, plan.kind === 'schedules' || bills);
   // This comes first, since it tells the others when each call's work began.
   new ImportWatch(world, witness, count).start();
-  const resyncs = new ResyncWatch(world, witness, count);
+  const resyncs = new ResyncWatch(world, witness, count, fleet);
   const pauses = new PauseWatch(world, witness, count);
   const audit = new Audit(machine, witness, fleet, pauses, count);
   const weather = new Weather(world, count, audit.harm);
