@@ -77,7 +77,7 @@ export class Witness {
   private readonly querying = new Set<Invocation>();
   private readonly keys = new Map<string, RunLog>();
   private readonly forced = new Set<string>();
-  /** When and by which round each store's lease was taken, the latest resync that its record then had, and when its holder read it again. */
+  /** When and by which round each store's lease was taken, when its holder read the record again, and the latest resync that it saw. */
   private readonly claims = new Map<
     string,
     { at: number; readAt?: number; round: string; resync?: StoreRecord['resync'] }
@@ -173,11 +173,7 @@ export class Witness {
     const owner = this.keys.get(idempotencyKey) ?? log;
     if (owner !== log && !(each && owner.isGone && !owner.success)) this.fail(2, `${name} shares its key`);
     const { at: claimedAt, readAt = claimedAt, resync } = this.claims.get(storeId)!;
-    // A claim whose reply was lost reads the record again. If none was pending at the claim, a resync that begins has come since.
-    const cameSince = resync?.since === undefined && context.checkpoint === undefined;
-    const resyncAt = context.resync
-      ? (cameSince ? this.records.get(storeId)!.resync : resync)?.at
-      : undefined;
+    const resyncAt = context.resync ? resync?.at : undefined;
     for (const earlier of log.calls) {
       // Each resync has a key of its own.
       const isSameWork = earlier.resyncAt === resyncAt;
@@ -297,8 +293,9 @@ export class Witness {
 
   /** A claim whose reply was lost reads the record again, so its work begins after any resync that has come meanwhile. */
   private read(storeId: string, from: Invocation | undefined) {
-    if (!from || this.records.get(storeId)?.lease?.requestId !== from.awsRequestId) return;
-    this.claims.get(storeId)!.readAt = this.world.clock.now();
+    const { lease, resync } = this.records.get(storeId) ?? {};
+    if (!from || lease?.requestId !== from.awsRequestId) return;
+    Object.assign(this.claims.get(storeId)!, { readAt: this.world.clock.now(), resync });
   }
 
   private wrote(record: StoreRecord, from: Invocation | undefined) {
