@@ -108,14 +108,16 @@ export class BadDeploys {
       return witness.fail('Canary', `All is well again, and the job is still halted: ${halt?.reason}`);
     }
     if (!world.settings.catchUp) return;
-    for (const { slot, executionArn, startedAt, summary } of await readSlotRecords(
+    for (const { slot, executionArn, startedAt, summary, paused, halted } of await readSlotRecords(
       world.direct,
       from,
       world.clock.now(),
     )) {
       const { error } = await machine.describe(executionArn);
       // A slot that had judged its stores before the halt refused its redrive is red for those, and is left to a redrive.
-      if (error === 'JobHalted' && !summary && slot.buckets === world.settings.buckets) {
+      // One that fell into an operator's pause as well is left to a backfill.
+      const isLeft = summary ?? (paused && !halted);
+      if (error === 'JobHalted' && !isLeft && slot.buckets === world.settings.buckets) {
         witness.fail('Canary', `${slot.time} was halted, and has not been caught up`);
       }
       if (executionArn.includes('catch-up') && startedAt > Math.max(this.mendedAt, slotStart(slot))) {
