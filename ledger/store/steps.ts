@@ -21,7 +21,7 @@ export async function expireOwedSteps(ledger: Ledger, storeId: string, period: R
   if (!kindOf(period).lapses) await keepStepsFor(ledger, storeId, period, ledger.settings.retention + DAY);
 }
 
-/** A settled period's steps are due to expire. If a force reopens it they must stay, so call this before running or failing any period. */
+/** A settled period's steps are due to expire. If it is opened again they must stay, or it could charge twice. */
 export async function keepStepsIfReopened(
   ledger: Ledger,
   record: StoreRecord,

@@ -13,7 +13,6 @@ import {
   type FinishedRun,
   type Run,
 } from './run.ts';
-import { keepStepsIfReopened } from './steps.ts';
 import { withDetails } from './store-details.ts';
 import { CUT_OFF, failRun, takeUpRun, unselectRun, withRun } from './transitions.ts';
 import { amendRecord } from './write-record.ts';
@@ -23,12 +22,7 @@ import { amendRecord } from './write-record.ts';
 type Store = StoreInRound & Pick<StoreEntry, 'id' | 'label' | 'schedule'>;
 
 /** A forced round does not wait for a paused store. So this reopens the store's periods, and they run after the pause. */
-export async function reopenForPausedStore(
-  ledger: Ledger,
-  round: Round,
-  store: Store,
-  read: StoreRecord,
-): Promise<void> {
+export async function reopenForPausedStore(ledger: Ledger, round: Round, store: Store): Promise<void> {
   if (!round.redo?.force) return;
   const at = Math.max(ledger.clock.now(), round.redo.before);
   const periodsIn = (record: StoreRecord): RunPeriod[] =>
@@ -36,7 +30,6 @@ export async function reopenForPausedStore(
       (period) =>
         isFinishedStatus(recordedStatus(record, period)) && dueState(record, period, round, at) === 'paused',
     );
-  for (const period of periodsIn(read)) await keepStepsIfReopened(ledger, read, period);
   await amendRecord(ledger, store.id, questionFor(store, round), (record) =>
     periodsIn(record).reduce<StoreRecord | undefined>(
       (changed = record, period) => withRun(changed, takeUpRun(changed, period, round, at), round.slot),
@@ -94,7 +87,6 @@ export async function failUnfinished(
     return withRun(withDetails(record, store, round), failed, round.slot);
   };
   if (!withFailure(read)) return read;
-  if (store.period) await keepStepsIfReopened(ledger, read, store.period);
   return amendRecord(ledger, store.id, questionFor(store, round), withFailure);
 }
 

@@ -12,6 +12,7 @@ import { readRecord, type Question } from './read-record.ts';
 import { billedSize, recordToItem } from './record-item.ts';
 import type { StoreRecord } from './record.ts';
 import { isFinished, isUnfinished, type Run, type UnfinishedRun } from './run.ts';
+import { keepStepsIfReopened } from './steps.ts';
 
 /** A write unit is 1,024 bytes, and the next claim must fit its lease in too. */
 const MAX_UNLEASED_BYTES = 1024 - 240;
@@ -88,6 +89,7 @@ export async function saveRecord(ledger: Ledger, record: StoreRecord): Promise<S
     next = withRuns(next.runs.filter((run) => !archived.some((other) => other === run)));
   }
 
+  for (const { period } of newlyOpened(record)) await keepStepsIfReopened(ledger, record, period);
   for (const run of displaced) await saveDisplacedRun(ledger, record, run);
   await archiveRuns(ledger, record, archived);
   if (label !== undefined && label !== stored.label) await saveLabel(ledger, storeId, label);
@@ -103,6 +105,14 @@ export function keepsChanging(storeId: string): Error {
 /** Only this write needs no record to be there. It holds nothing, so if it is delayed past an erasure, nothing comes back. */
 async function createRecord({ table }: Ledger, storeId: string): Promise<void> {
   await table.put({ ...storeKey(storeId, 'record'), v: STORE_FORMAT, rev: 1 }, 'attribute_not_exists(#pk)');
+}
+
+/** The unfinished runs whose periods had none when the record was read. */
+function newlyOpened({ runs, stored }: StoreRecord): Run[] {
+  const known = stored.runs.filter(isUnfinished);
+  return runs.filter(
+    (run) => isUnfinished(run) && !known.some(({ period }) => isSamePeriod(period, run.period)),
+  );
 }
 
 /** The latest run says where the next goes on, whether the store needs action, and how a version fared. So it stays in the record. */

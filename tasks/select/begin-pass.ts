@@ -196,7 +196,7 @@ async function examine(
   }
 
   const { state, period, run } = nextRun(record, store, round, clock.now());
-  if (state === 'paused') await reopenForPausedStore(services, round, store, record);
+  if (state === 'paused') await reopenForPausedStore(services, round, store);
   // A run that expires during the round is a failure, which Review results reports.
   if (needsNothingMore(state) || (state === 'expired' && pass.number === 0)) return state;
   const toRun = round.each
@@ -206,6 +206,7 @@ async function examine(
   // A lease that ran out during the wait is a death that Review results could not yet see.
   const alone = store.alone ?? ((run?.status === 'waiting' && run.why === 'died') || undefined);
   const runsAs = state === 'due' ? placeOf({ ...store, alone }, breaker) : undefined;
+  // An attempt that dies has reopened its period, and may leave no write to say so for days.
   if (runsAs) await keepStepsIfReopened(services, record, period!);
   const planned = { ...toRun, alone, runsAs, changedAt: run?.at };
   if (!round.each) return keep(planned);

@@ -9,9 +9,11 @@ import { storeHistory } from '../../client/views/history.ts';
 import { jobStatus } from '../../client/views/status.ts';
 import { checkBillingStart } from '../../ledger/job/billing-start.ts';
 import { readJobState } from '../../ledger/job/job-state.ts';
+import { takeUpRun, withRun } from '../../ledger/store/transitions.ts';
+import { amendRecord } from '../../ledger/store/write-record.ts';
 import { PermanentFailure, RetryAfter, SkipStore } from '../../workflows/job/errors.ts';
 import { systemClock } from '../../workflows/schedule/clock.ts';
-import { DAY, formatTime, HOUR } from '../../workflows/schedule/slots.ts';
+import { DAY, formatTime, HOUR, slotAt } from '../../workflows/schedule/slots.ts';
 import { billingScene } from './billing-scene.ts';
 import { scene, TODAY } from './scene.ts';
 import { Machine } from './world/machine.ts';
@@ -434,6 +436,25 @@ describe('a force', () => {
     failing.clear();
     await through('2027-02-12');
     expect([charges, await health()]).toEqual([['01-01 01-02'], 'healthy']);
+  });
+
+  test("keeps a period's steps, whichever write reopens it", async () => {
+    const { world, through, record, charges, history } = account(
+      { activeUntil: '2027-01-01' },
+      { settings: { retention: 3 * DAY } },
+    );
+    await through('2027-01-04');
+    const [{ period }] = (await record('a')).runs;
+    const round = { key: 'forced', slot: slotAt(TODAY, world.settings), each: true } as const;
+    await amendRecord(world.direct, 'a', {}, (stored) =>
+      withRun(stored, takeUpRun(stored, period, round, world.clock.now()), round.slot),
+    );
+    await world.clock.run({ time: TODAY + 10 * DAY });
+    world.dynamo.deleteExpired();
+    await through('2027-01-14');
+
+    expect((await history()).runs).toMatchObject([{ period: '2027-01-01', outcome: 'succeeded' }]);
+    expect(charges).toEqual(['01-01 01-02']);
   });
 
   test('and a stuck period do not hold each other up', async () => {

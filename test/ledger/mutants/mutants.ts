@@ -129,6 +129,7 @@ export const MUTANTS: Record<string, Mutant[]> = {
     ["Billing: a failure under 'latest' no longer counts", WINDOW, '!runsEachPeriod(record)', 'true', 'an account is healthy under'],
     ['Billing: a rerun leaves a period whose steps may have expired', OWED, 'run.at <= keptFrom', 'false', 'once the steps may have expired'],
     ['Billing: a stuck period stays in the record', OWED, 'mayMoveOut: false', 'mayMoveOut: true', 'do not hold each other up'],
+    ['Billing: a write that reopens a period keeps its steps', WRITE, 'of newlyOpened(record))', 'of [])', 'whichever write reopens it'],
     ['Billing: a force leaves a write-off', OWED, ' && !(isWrittenOff(run) && !isLeadersSkip(run))', '', "operator's write-off alone"],
   ],
   'simulation/long-work': [
