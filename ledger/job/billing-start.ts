@@ -9,13 +9,19 @@ type Billing = Pick<Job, 'periods' | 'firstPeriod'>;
 /**
  * Notes when the job began to bill, and halts it while it would bill earlier time that no operator has allowed.
  * The ledger has no record of that time, so this job under another name, or with other `periods`, may have billed it.
+ * @param startedAt When the execution began. A slot starts at midnight, when this Lambda's clock may still show the day before.
  */
-export async function checkBillingStart(ledger: Ledger, job: Billing, known: JobState): Promise<JobState> {
+export async function checkBillingStart(
+  ledger: Ledger,
+  job: Billing,
+  known: JobState,
+  startedAt: number,
+): Promise<JobState> {
   const { table, clock, settings } = ledger;
   const { periods = 'latest' } = job;
   let state = known;
   if (periods !== state.periods) {
-    const today = dateText(dateAt(clock.now(), jobSchedule(settings).timeZone));
+    const today = dateText(dateAt(Math.max(clock.now(), startedAt), jobSchedule(settings).timeZone));
     const billedBefore = periods === 'each' && state.periods === undefined && (await lastRanEach(ledger));
     const begun = { billingSince: billedBefore ? dateText(0) : today };
     const ended = { billingSince: undefined, billFrom: undefined };

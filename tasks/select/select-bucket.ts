@@ -42,7 +42,8 @@ export async function selectBucket(
     throw newExecutionNeeded(services, state, why);
   }
 
-  const checked = await checkBillingStart(services, job, await readJobState(services.table));
+  const known = await readJobState(services.table);
+  const checked = await checkBillingStart(services, job, known, Date.parse(execution.startTime));
   const jobState = await advanceTrial(services, checked);
   const { pausedAt } = jobState;
   const halt = state.retriesTrial ? jobState.billingHalt : haltOf(services, jobState);

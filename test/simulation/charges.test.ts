@@ -530,17 +530,22 @@ describe('a halt', () => {
     expect(charges).toEqual(['01-03 01-04', '01-04 01-05', '01-05 01-06']);
   });
 
-  test('is not lifted by a task that began with the first, and whose clock is still in the day before', async () => {
+  test('comes at midnight although the clock is behind, and a task from just before does not lift it', async () => {
     const { world } = account({}, {}, scene);
     const job = { periods: 'each', firstPeriod: '2027-01-03' } as const;
     const known = await readJobState(world.direct.table);
-    const checkAt = (time: number) =>
-      checkBillingStart({ ...world.direct, clock: { ...systemClock, now: () => time } }, job, known);
+    const checkAt = (startedAt: number) =>
+      checkBillingStart(
+        { ...world.direct, clock: { ...systemClock, now: () => TODAY - 50 } },
+        job,
+        known,
+        startedAt,
+      );
 
-    expect((await checkAt(TODAY + 100)).billingHalt).toBeDefined();
+    expect((await checkAt(TODAY)).billingHalt).toBeDefined();
     expect(await checkAt(TODAY - 100)).toMatchObject({
       billingSince: '2027-01-04',
-      billingHalt: { at: TODAY + 100 },
+      billingHalt: { at: TODAY - 50 },
     });
   });
 
