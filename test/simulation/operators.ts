@@ -14,6 +14,7 @@ import { DAY, HOUR, MINUTE } from '../../workflows/schedule/slots.ts';
 import { markOf, tracesOf } from './erasures.ts';
 import { isRefusal, type Desk, type Operator } from './operator-desk.ts';
 import { STEERING } from './steering.ts';
+import { isOwed } from './witness.ts';
 
 /** The operations of `connect()` that change nothing. Each of the others needs an operator below. */
 export const READ_ONLY = ['store', 'status', 'failures', 'history', 'audit', 'plan'];
@@ -29,19 +30,28 @@ export const OPERATORS: Record<string, Operator> = {
   requestRun: ({ world, later, anyStore }) => Boolean(world.settings.onDemand) && later.request(anyStore()),
 
   async runStore(desk) {
-    const { job, chance, witness } = desk;
+    const { job, chance, witness, world } = desk;
     const [id, force] = [desk.anyStore(), chance.odds(0.6)];
     const known = witness.logsOf(id).filter(({ period, writes }) => writes.length > 0 && !period.requested);
-    const period = chance.odds(0.6) ? chance.pick(known)?.period.id : undefined;
+    const named = chance.odds(0.6) ? chance.pick(known)?.period : undefined;
+    const period = named?.id;
     const outcome = await runStore(job, id, { period, force });
     await checkOutcomes(desk, [outcome]);
     // An edit of the lifetime may drop the owed period between two attempts. The outcome then says that nothing is owed.
     const wasDropped =
       outcome.upToDate === 1 &&
-      witness.logsOf(id).some(({ writes }) => writes.some(({ time }) => time >= desk.startedAt));
+      witness
+        .logsOf(id)
+        .some(
+          (log) =>
+            log.writes.some(({ time }) => time >= desk.startedAt) ||
+            (log.wasDropped(world.clock.now()) && !log.wasDropped(desk.startedAt)),
+        );
+    // If `periods` has changed since, the ID is only a date, and stands for whichever period holds it now.
+    const isSameKind = named && isOwed(named) === (world.job.periods === 'each');
     if (force && outcome.state === 'green' && !wasDropped && !isCountedApart(desk, [outcome], id)) {
       desk.expect(
-        desk.hasFinished(id, period),
+        desk.hasFinished(id, isSameKind ? period : undefined),
         `forced ${id} in ${period ?? 'its slot'}, and is green with no such run`,
       );
     }
