@@ -140,7 +140,7 @@ describe('Record failure and Review', () => {
     bench.start();
     await bench.wait(SECOND);
     bench.stores = [];
-    await bench.select(redrive, state);
+    expect(await bench.select(redrive, state)).toMatchObject({ next: 'review', skipped: 0 });
     expect((await bench.record()).runs).toEqual([]);
     expect(await bench.item()).toMatchObject({ status: 'running' });
   });

@@ -71,10 +71,11 @@ export class Bench extends World {
   }
 
   step(action: string, { arn, redriveCount }: typeof FIRST, state: object) {
+    const startTime = new Date(this.clock.now()).toISOString();
     return this.launch(action === 'select' ? 'select' : 'control', {
       action,
       state,
-      execution: { arn, redriveCount, stateMachineArn: 'daywheel-sync', format: 3 },
+      execution: { arn, startTime, redriveCount, stateMachineArn: 'daywheel-sync', format: 3 },
     });
   }
 
