@@ -70,8 +70,9 @@ export function nextRun(record: StoreRecord, store: StoreInRound, round: Round, 
   // Nothing is left to run. The store owed nothing, unless it has settled a period in this round or since the slot's time.
   // A period that was named has no run if a change of the store's lifetime has taken it away.
   const last = named ? runIn(record, asOwed(named)) : lastSettledRun(record);
-  if (!last || (!named && last.at < slotStart(round.slot)))
+  if (!last || (!named && last.at < slotStart(round.slot))) {
     return { state: settled ? 'succeeded' : 'upToDate' };
+  }
   return { state: last.status === 'skipped' ? 'skipped' : 'succeeded' };
 }
 
