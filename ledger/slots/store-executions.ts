@@ -1,7 +1,8 @@
 import * as v from 'valibot';
 import type { Slot } from '../../workflows/schedule/index.ts';
 import { Markers } from '../job/markers.ts';
-import { periodSchema, periodToItem, type RunPeriod } from '../kinds/run-period.ts';
+import { periodSchema, periodToItem } from '../kinds/period-item.ts';
+import type { RunPeriod } from '../kinds/run-period.ts';
 import type { Redo } from '../store/round.ts';
 import { slotSchema } from '../store/run-item.ts';
 import { checkItem } from '../table/check-item.ts';

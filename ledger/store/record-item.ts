@@ -1,8 +1,9 @@
 import * as v from 'valibot';
 import { formatTime, scheduleFromText, scheduleToText, slotStart } from '../../workflows/schedule/index.ts';
+import { periodSchema, periodToItem } from '../kinds/period-item.ts';
 import { PeriodRanges, RANGES_TEXT } from '../kinds/period-ranges.ts';
 import type { PendingRequest } from '../kinds/requested.ts';
-import { periodSchema, periodToItem, type OwedPeriod } from '../kinds/run-period.ts';
+import type { OwedPeriod } from '../kinds/run-period.ts';
 import { upgradeAccount } from '../older-formats/format-2.ts';
 import { checkItem } from '../table/check-item.ts';
 import { storeIdOf, storeKey } from '../table/keys.ts';

@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { periodSchema, periodToItem } from '../kinds/run-period.ts';
+import { periodSchema, periodToItem } from '../kinds/period-item.ts';
 import { INTERRUPTIONS, type FinishedRun, type StoredResult, type UnfinishedRun } from './run.ts';
 
 export const optionalNumber: v.GenericSchema<number | undefined> = v.optional(v.number());
