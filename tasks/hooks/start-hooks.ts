@@ -69,9 +69,9 @@ const MAX_UNTOLD = 5;
 export function untoldFailures(record: StoreRecord, settings: Settings): FailureNotice[] {
   const { storeId, label, streak } = record;
   const { count = 0, told = count } = streak ?? {};
-  const run = [...failedRuns(record), runNeedingAction(record) ?? []]
-    .flat()
-    .findLast((one) => !isOnDemand(one));
+  const runs = [...failedRuns(record), runNeedingAction(record) ?? []].flat();
+  // A slot that fails while it is finishing a request's run leaves no run of its own.
+  const run = runs.findLast((one) => !isOnDemand(one)) ?? runs.at(-1);
   const error = whyFailed(run, settings);
   if (!run || !error) return [];
   const length = Math.min(count - told, MAX_UNTOLD);

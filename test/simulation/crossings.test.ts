@@ -143,6 +143,27 @@ test('failedInARow rises while slots carry a request that needs action', async (
   expect(heard).toEqual([0, 1, 2, 3]);
 });
 
+test("onFailure hears of an aborted slot that failed in a request's run", async () => {
+  const heard = [];
+  const { world, machine, tickThrough, operate } = scene({
+    stores: ['a', 'slow'],
+    settings: { onDemand },
+    job: { onFailure: ({ failedInARow }) => void heard.push(failedInARow) },
+    async *run({ storeId, checkpoint }, { sleep }) {
+      if (storeId === 'slow') return sleep(60 * SECOND);
+      if (!checkpoint) yield 1;
+      await revoked();
+    },
+  });
+  await operate((job) => runNow(job, 'a'));
+  await world.clock.run({ time: TODAY + DAY });
+  const arn = await machine.tick(TODAY + DAY);
+  await world.clock.run({ time: TODAY + DAY + 30 * SECOND });
+  await machine.abort(arn);
+  await tickThrough(TODAY + 2 * DAY, TODAY + 3 * DAY);
+  expect(heard).toEqual([0, 1, 2]);
+});
+
 test.each(['halted', 'paused'])(
   "a leader's force of one store outlasts its follower being %s",
   async (how) => {
