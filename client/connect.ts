@@ -23,7 +23,7 @@ import {
 import { stop, type Stopped } from './actions/stop.ts';
 import { connector, type Connection } from './aws/connection.ts';
 import { openJob, type DeployedJob, type NamedJob } from './aws/deployed-job.ts';
-import { askFront, isMissing } from './aws/front.ts';
+import { askFront, isMissing } from './aws/invoke.ts';
 import { checkStoreId, explain, OperationError, UsageError } from './errors.ts';
 import { audit, type Audit } from './views/audit.ts';
 import { listFailures, type Failures } from './views/failures.ts';

@@ -5,14 +5,13 @@ export type { SelectEvent } from './dispatch/select.ts';
 export {
   MAX_LISTED_STORES,
   readExecutionInput,
-  type ExecutionInput,
   type CheckedInput,
+  type ExecutionInput,
 } from './open/execution-input.ts';
 export type { EraseAnswer, EraseRefusal } from './operations/erase-store.ts';
 export { checkResync, sinceDetail, type Steered } from './operations/steer-store.ts';
 export type { Survey } from './operations/survey.ts';
-export type { Receipt } from './requests/accept-request.ts';
-export { debounceOf } from './requests/submit-request.ts';
+export { debounceOf, type Receipt } from './requests/submit-request.ts';
 export { notSelected } from './requests/turn.ts';
 export { followerExecutionName } from './review/notify.ts';
 export { packSizes } from './select/packing.ts';
@@ -24,10 +23,15 @@ export { readLines, type Files } from './shared/files.ts';
 export { listFailures, type FailedStore } from './shared/report.ts';
 export { countIn, tallyOf, type RoundState } from './shared/round-state.ts';
 export { s3Files } from './shared/s3-files.ts';
-export { readStores, type RosterStore } from './shared/store-lists.ts';
-export { executionError, howEnded, type StatusServices } from './status/executions.ts';
+export {
+  readStores,
+  storesOnLinesWith,
+  type NamedStore,
+  type RosterStore,
+  type RosterText,
+} from './shared/store-lists.ts';
+export { executionError, howEnded, readSlotState, type StatusServices } from './status/executions.ts';
 export { notReachedByName } from './status/reach.ts';
-export { missedIn, readSlotState, type StartedSlot } from './status/slots.ts';
 export {
   readStoreStatus,
   resolveStoreId,

@@ -3,7 +3,7 @@ import { inspect } from 'node:util';
 import { writeAction, type Deed, type Signature } from '../../ledger/job/index.ts';
 import { safeText } from '../../workflows/secrets/index.ts';
 import type { DeployedJob, NamedJob } from '../aws/deployed-job.ts';
-import { askFront } from '../aws/front.ts';
+import { askFront } from '../aws/invoke.ts';
 import { explain, OperationError, UsageError } from '../errors.ts';
 
 /** Who is acting on a job, and why. The client, the command and the console each put one on the job that they pass to an action. */

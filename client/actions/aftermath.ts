@@ -2,11 +2,11 @@ import pMap from 'p-map';
 import { roundKey } from '../../ledger/store/index.ts';
 import { followerExecutionName } from '../../tasks/for-client.ts';
 import { executionArnOf, machineBeside } from '../../workflows/job/index.ts';
-import { formatTime, SECOND } from '../../workflows/schedule/index.ts';
+import { formatTime } from '../../workflows/schedule/index.ts';
 import { loadJob, type DeployedJob } from '../aws/deployed-job.ts';
 import { explain } from '../errors.ts';
-import { follow, type Outcome } from './follow.ts';
 import { readHooks, type HookTrouble } from '../health/hooks.ts';
+import { follow, waitToLookAgain, type Outcome } from './follow.ts';
 
 /** What the rounds of one job set going. */
 export interface Aftermath {
@@ -35,26 +35,23 @@ export async function awaitAftermath(
       aftermath.followers.push({ job: name, slots: [], problem: explain(error).message });
     });
     if (!follower) continue;
-    const rounds = judged.map(({ executionArn, redriveCount }) => ({
-      executionArn: executionArnOf(
+    const followRound = ({ executionArn, redriveCount }: Outcome): Promise<Outcome> => {
+      const own = executionArnOf(
         stateMachineArn,
         followerExecutionName(roundKey(executionArn, redriveCount)),
-      ),
-      redriveCount: 0,
-    }));
-    const slots = await pMap(rounds, (round) => follow(follower, round, { signal }), { concurrency: 4 });
+      );
+      return follow(follower, { executionArn: own, redriveCount: 0 }, { signal });
+    };
+    const slots = await pMap(judged, followRound, { concurrency: 4 });
     const further = await awaitAftermath(follower, slots, since, signal);
     aftermath.followers.push({ job: name, slots }, ...further.followers);
     aftermath.hooks.push(...further.hooks);
   }
-  for (let looks = 1; ; looks++) {
+  for (const startedAt = job.clock.now(); ; await waitToLookAgain(job, startedAt, signal)) {
     const { trouble, running } = await readHooks(job);
-    if (running === 0) {
-      aftermath.hooks.push(
-        ...trouble.filter(({ at }) => at >= formatTime(since)).map((one) => ({ ...one, job: job.name })),
-      );
-      return aftermath;
-    }
-    await job.clock.sleep(Math.min(2 * SECOND, 100 * looks), signal);
+    if (running > 0) continue;
+    const recent = trouble.filter(({ at }) => at >= formatTime(since));
+    aftermath.hooks.push(...recent.map((one) => ({ ...one, job: job.name })));
+    return aftermath;
   }
 }

@@ -1,5 +1,6 @@
 import { checkRetention, forgottenBefore, readJobState } from '../../ledger/job/index.ts';
-import { readSlotRecord, readSlotRecords } from '../../ledger/slots/index.ts';
+import { neverRan, readSlotRecord, readSlotRecords } from '../../ledger/slots/index.ts';
+import { sum } from '../../workflows/collections.ts';
 import {
   formatTime,
   gridLength,
@@ -12,10 +13,9 @@ import {
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { startExecution } from '../aws/executions.ts';
 import { askSelect } from '../aws/survey.ts';
-import { sum } from '../collect.ts';
 import { UsageError } from '../errors.ts';
 import { readRoster } from '../health/slot-roster.ts';
-import { neverRan, oldestKept, readSlots } from '../health/slot-states.ts';
+import { oldestKept, readSlots } from '../health/slot-states.ts';
 import { follow, type Outcome } from './follow.ts';
 import { beginAction, slotsDetail, workThrough, type Queueing } from './slot-queue.ts';
 
@@ -79,7 +79,7 @@ export async function estimateStores(job: DeployedJob, slots: readonly Slot[]): 
   }
   const usual =
     sizes.size > 0
-      ? sum([...sizes.values()], (size) => size) / sizes.size
+      ? sum([...sizes.values()]) / sizes.size
       : (await askSelect(job, from, shareOf(first))).stores;
   const sizeAt = (start: number): number => sizes.get(start) ?? sizes.get(start - every) ?? usual;
   return Math.round(sum(slots.map(slotStart), sizeAt));

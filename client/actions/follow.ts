@@ -13,7 +13,7 @@ import { MINUTE, SECOND } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { Trace } from '../aws/execution-trace.ts';
 import { describeExecution, executionUrl, type Execution } from '../aws/executions.ts';
-import { sum } from '../collect.ts';
+import { sum } from '../../workflows/collections.ts';
 import { OperationError } from '../errors.ts';
 import { readReport, readRoster, readStandings } from '../health/slot-roster.ts';
 
@@ -96,6 +96,18 @@ export function stateOf({ storeId, error, paused, needsAction }: Partial<Outcome
   return storeId !== undefined && (paused || needsAction) ? 'held' : 'green';
 }
 
+/** Looks are further apart the longer the wait has lasted. It gives how long that was. */
+export async function waitToLookAgain(
+  { clock, connection }: DeployedJob,
+  startedAt: number,
+  signal?: AbortSignal,
+): Promise<number> {
+  const [shortest, longest] = connection.local ? [25, 250] : [200, 2 * SECOND];
+  const waited = clock.now() - startedAt;
+  await clock.sleep(Math.min(longest, shortest + waited / 10), signal);
+  return waited;
+}
+
 /** Waits until the round's execution has ended. `look` is called each time that it is found running. */
 async function waitForEnd(
   job: DeployedJob,
@@ -103,11 +115,8 @@ async function waitForEnd(
   { signal }: Following,
   look: () => Promise<void>,
 ): Promise<Execution> {
-  const { clock, connection } = job;
-  const [shortest, longest] = connection.local ? [25, 250] : [200, 2 * SECOND];
-  for (const startedAt = clock.now(); ;) {
-    const waited = clock.now() - startedAt;
-    await clock.sleep(Math.min(longest, shortest + waited / 10), signal);
+  for (const startedAt = job.clock.now(); ;) {
+    const waited = await waitToLookAgain(job, startedAt, signal);
     const execution = await describeExecution(job, round.executionArn);
     // DescribeExecution is eventually consistent: at first it may not know of the start, or of the redrive.
     if (!execution || execution.redriveCount < round.redriveCount) {
@@ -158,5 +167,5 @@ async function advanceOf(job: DeployedJob, { passes }: Trace): Promise<Advance |
   // The large packs come first, so the children's own count would lag.
   const sizes = packSizes(due, job.settings);
   const reached = sizes.slice(0, Math.round((sizes.length * ended) / (children || 1)));
-  return { done: done + sum(reached, (size) => size), stores: done + due, pass: number };
+  return { done: done + sum(reached), stores: done + due, pass: number };
 }

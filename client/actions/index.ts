@@ -2,15 +2,13 @@
 
 export { actingOn } from './action-record.ts';
 export { awaitAftermath, type Aftermath } from './aftermath.ts';
-export { awaitRequest } from './await-request.ts';
+export { awaitRequest, runNow } from './request-run.ts';
 export { backfill, estimateStores, neverRanInRange, slotsInRange } from './backfill.ts';
 export { eraseStore, type Erased } from './erase.ts';
 export type { Outcome } from './follow.ts';
 export { pause, refuseIfPaused, resume, type HaltNotice } from './pause.ts';
 export { findRedriveTargets, redriveAndWait, type RedriveTarget } from './redrive.ts';
-export { runNow } from './request-run.ts';
-export { planRerun, rerun } from './rerun.ts';
-export { findExpiredRuns, runExpired } from './run-expired.ts';
+export { findExpiredRuns, planRerun, rerun, runExpired } from './rerun.ts';
 export { runStore } from './run-store.ts';
 export { skipPeriod, type Skipped } from './skip.ts';
 export type { Queueing } from './slot-queue.ts';

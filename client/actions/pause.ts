@@ -7,11 +7,12 @@ import {
   resumeJob,
   type Halt,
 } from '../../ledger/job/index.ts';
+import { neverRan } from '../../ledger/slots/index.ts';
 import { dateText, DAY, formatTime, readDate, timeOf } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { invoke } from '../aws/invoke.ts';
 import { OperationError, UsageError } from '../errors.ts';
-import { gapsOf, neverRan, readSlots, spanSince } from '../health/slot-states.ts';
+import { gapsOf, readSlots, spanSince } from '../health/slot-states.ts';
 import { recordDone } from './action-record.ts';
 
 /** A job that now passes over its ticks. */

@@ -10,7 +10,7 @@ import { isSamePeriod, ownPeriod, type Failure } from '../../ledger/store/index.
 import { slotAt, slotLength, slotStart, type Slot, type TimeRange } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { describeExecution, startExecution, type Execution } from '../aws/executions.ts';
-import { groupBy } from '../collect.ts';
+import { groupBy } from '../../workflows/collections.ts';
 import { OperationError } from '../errors.ts';
 import { readRoster } from '../health/slot-roster.ts';
 import { readTrouble } from '../health/trouble.ts';

@@ -1,12 +1,11 @@
-import { readRecord, type ErrorInfo } from '../../ledger/store/index.ts';
-import { debounceOf } from '../../tasks/for-client.ts';
+import { haltOf, readJobState } from '../../ledger/job/index.ts';
+import { howRequestEnded, isPaused, readRecord, type ErrorInfo } from '../../ledger/store/index.ts';
+import { debounceOf, notSelected, type Receipt } from '../../tasks/for-client.ts';
 import type { DeployedJob, NamedJob } from '../aws/deployed-job.ts';
-import { askFront } from '../aws/front.ts';
-import { FunctionFailed, invoke } from '../aws/invoke.ts';
-import { checkStoreId } from '../errors.ts';
+import { askFront, FunctionFailed, invoke } from '../aws/invoke.ts';
+import { checkStoreId, OperationError } from '../errors.ts';
 import { recordDone } from './action-record.ts';
-import { awaitRequest, requestOutcome } from './await-request.ts';
-import type { Following, Outcome } from './follow.ts';
+import { stateOf, waitToLookAgain, type Following, type Outcome } from './follow.ts';
 
 /** A request that has been accepted. */
 export interface RunRequest {
@@ -55,4 +54,62 @@ async function identify(job: DeployedJob, typed: string): Promise<string | Error
     if (error instanceof FunctionFailed) return error.error;
     throw error;
   });
+}
+
+/** What became of a request: its error, or how its run ended. One for a paused store stays pending. */
+type Ending = ErrorInfo | 'succeeded' | 'skipped' | 'paused' | 'needsAction';
+
+/**
+ * Waits until a request has been served, or cannot be until a person acts.
+ * @throws OperationError if the whole job is paused or halted meanwhile.
+ */
+export async function awaitRequest(
+  job: DeployedJob,
+  receipt: Receipt,
+  { signal }: Following = {},
+): Promise<Outcome> {
+  const { clock } = job;
+  for (const startedAt = clock.now(); ;) {
+    await waitToLookAgain(job, startedAt, signal);
+    const record = await readRecord(job, receipt.storeId);
+    const ending = howRequestEnded(record, receipt);
+    if (ending === 'dropped') {
+      const error = { name: 'StoreNotSelected', message: notSelected(record.storeId) };
+      return requestOutcome(job, receipt.storeId, error, startedAt);
+    }
+    if (ending) return requestOutcome(job, receipt.storeId, ending, startedAt);
+    if (record.lease) continue;
+    if (isPaused(record, clock.now())) return requestOutcome(job, receipt.storeId, 'paused', startedAt);
+    await refuseIfStopped(job);
+  }
+}
+
+async function refuseIfStopped(job: DeployedJob): Promise<void> {
+  const state = await readJobState(job.table);
+  const halt = haltOf(job, state);
+  if (state.pausedAt === undefined && !halt) return;
+  throw new OperationError(
+    `${job.name} ${halt ? 'has halted' : 'is paused'}, so the run is not done. Its request is kept, and is served once the job goes on.`,
+  );
+}
+
+/** A request's end, told as a round's is. */
+function requestOutcome({ clock }: DeployedJob, storeId: string, ending: Ending, startedAt: number): Outcome {
+  const error = typeof ending === 'string' ? undefined : ending;
+  const counts = typeof ending === 'string' ? { [ending]: 1 } : {};
+  return {
+    storeId,
+    onDemand: true,
+    state: stateOf({ storeId, error, ...counts }),
+    succeeded: 0,
+    skipped: 0,
+    failed: Number(error !== undefined),
+    ...counts,
+    alreadyDone: 0,
+    error,
+    durationMs: clock.now() - startedAt,
+    // A request has no execution.
+    executionArn: '',
+    redriveCount: 0,
+  };
 }

@@ -2,7 +2,7 @@ import { resyncJob } from '../../ledger/job/index.ts';
 import { checkResync, sinceDetail, type Receipt, type Steered } from '../../tasks/for-client.ts';
 import { timeOf } from '../../workflows/schedule/index.ts';
 import type { DeployedJob, NamedJob } from '../aws/deployed-job.ts';
-import { askFront } from '../aws/front.ts';
+import { askFront } from '../aws/invoke.ts';
 import { checkStoreId } from '../errors.ts';
 import { recordDone, signatureOf } from './action-record.ts';
 

@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import { StopExecutionCommand } from '@aws-sdk/client-sfn';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { listExecutions } from '../aws/executions.ts';
-import { sum } from '../collect.ts';
+import { sum } from '../../workflows/collections.ts';
 import { readSlots, spanSince } from '../health/slot-states.ts';
 import { recordDone, unrecorded } from './action-record.ts';
 import { pause, type Paused } from './pause.ts';

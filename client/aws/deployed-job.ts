@@ -1,11 +1,12 @@
 import { GetFunctionConfigurationCommand } from '@aws-sdk/client-lambda';
-import {
-  DescribeExecutionCommand,
-  DescribeStateMachineCommand,
-  paginateListStateMachines,
-} from '@aws-sdk/client-sfn';
+import { DescribeStateMachineCommand, paginateListStateMachines } from '@aws-sdk/client-sfn';
 import { Table } from '../../ledger/table/index.ts';
-import { readDeployment, type Deployment, type StatusServices } from '../../tasks/for-client.ts';
+import {
+  readDeployment,
+  sfnExecutions,
+  type Deployment,
+  type StatusServices,
+} from '../../tasks/for-client.ts';
 import { JOB_NAME, stateMachineName } from '../../workflows/job/index.ts';
 import type { Intent } from '../actions/action-record.ts';
 import { UsageError } from '../errors.ts';
@@ -85,7 +86,12 @@ export async function loadJob(connection: Connection, address: JobAddress): Prom
     throw new UsageError(`The state machine ${stateMachineArn} was not made by a StoreJob.`);
   }
   const { Environment } = await lambda.send(new GetFunctionConfigurationCommand({ FunctionName: control }));
-  const { tableName, bucketName, ...deployment } = readDeployment(Environment?.Variables ?? {});
+  const {
+    tableName,
+    bucketName,
+    leader: _leader,
+    ...deployment
+  } = readDeployment(Environment?.Variables ?? {});
   const [, , , region = '', account = ''] = stateMachineArn.split(':');
   return {
     ...address,
@@ -98,6 +104,6 @@ export async function loadJob(connection: Connection, address: JobAddress): Prom
     clock,
     table: new Table(dynamodb, tableName, clock),
     files: connection.files(bucketName),
-    describeExecution: (executionArn) => sfn.send(new DescribeExecutionCommand({ executionArn })),
+    describeExecution: sfnExecutions(sfn).describeExecution,
   };
 }

@@ -1,18 +1,13 @@
 import { randomUUID } from 'node:crypto';
-import {
-  DescribeExecutionCommand,
-  paginateListExecutions,
-  type ExecutionListItem,
-  type ExecutionStatus,
-} from '@aws-sdk/client-sfn';
-import { isOnDemand, isUnfinished, type ErrorInfo, type Run } from '../../ledger/store/index.ts';
+import { paginateListExecutions, type ExecutionListItem, type ExecutionStatus } from '@aws-sdk/client-sfn';
 import type { RoundRef } from '../../ledger/slots/index.ts';
+import { isOnDemand, isUnfinished, type ErrorInfo, type Run } from '../../ledger/store/index.ts';
 import {
   executionError,
   readExecutionInput,
   sfnExecutions,
-  type ExecutionInput,
   type CheckedInput,
+  type ExecutionInput,
 } from '../../tasks/for-client.ts';
 import { childArn, executionArnOf } from '../../workflows/job/index.ts';
 import { formatTime } from '../../workflows/schedule/index.ts';
@@ -38,24 +33,17 @@ export interface Execution extends ListedExecution {
 }
 
 /** Undefined when Step Functions does not know the execution: it is too old, or only just started. */
-export async function describeExecution(
-  job: DeployedJob,
-  executionArn: string,
-): Promise<Execution | undefined> {
-  try {
-    const reply = await job.connection.sfn.send(new DescribeExecutionCommand({ executionArn }));
-    const execution = toListed(reply);
-    return {
-      ...execution,
-      request: requestOf(job, reply.input ?? '{}', execution.startedAt),
-      error: executionError(reply),
-      redrivable: reply.redriveStatus === 'REDRIVABLE',
-      output: reply.output,
-    };
-  } catch (error) {
-    if ((error as Error).name === 'ExecutionDoesNotExist') return undefined;
-    throw error;
-  }
+export async function describeExecution(job: DeployedJob, arn: string): Promise<Execution | undefined> {
+  const reply = await job.describeExecution(arn);
+  if (!reply) return undefined;
+  const execution = toListed(reply);
+  return {
+    ...execution,
+    request: requestOf(job, reply.input ?? '{}', execution.startedAt),
+    error: executionError(reply),
+    redrivable: reply.redriveStatus === 'REDRIVABLE',
+    output: reply.output,
+  };
 }
 
 /**
@@ -90,7 +78,7 @@ export async function startExecution(
   const name = `${verb}-${time}-${randomUUID().slice(0, 8)}`;
   const { stateMachineArn } = job;
   // The name is new, so only the SDK's own retry can have taken it.
-  await sfnExecutions(job.connection.sfn).start(stateMachineArn, name, input);
+  await sfnExecutions(job.connection.sfn).startExecution(stateMachineArn, name, input);
   return { executionArn: executionArnOf(stateMachineArn, name), redriveCount: 0 };
 }
 

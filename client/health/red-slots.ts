@@ -1,4 +1,4 @@
-import { isSummarized, roundsOf, type SlotRecord } from '../../ledger/slots/index.ts';
+import { isSummarized, roundsOf, type SlotCheck, type SlotRecord } from '../../ledger/slots/index.ts';
 import {
   confirmFailure,
   CUT_OFF,
@@ -14,20 +14,12 @@ import {
   type StoreRecord,
 } from '../../ledger/store/index.ts';
 import type { FailedStore } from '../../tasks/for-client.ts';
+import { toArray } from '../../workflows/collections.ts';
 import { gridPeriod } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { executionOf } from '../aws/executions.ts';
-import { toArray } from '../collect.ts';
 import { readReport, readRoster, readStandings } from './slot-roster.ts';
 import type { KnownSlot } from './slot-states.ts';
-
-/** What the stores' records say of a slot that went wrong. */
-export interface SlotCheck {
-  /** Its stores that are still failed. */
-  readonly failures: Failure[];
-  /** Whether its execution left others unfinished, or ended before it had selected any. */
-  readonly leftOthers: boolean;
-}
 
 /** Failures that have just been confirmed and need no second read, by `keyOf`. */
 type Confirmed = ReadonlyMap<string, Failure>;

@@ -9,27 +9,21 @@ import {
 } from '../../ledger/job/index.ts';
 import {
   endedState,
-  isSummarized,
+  missedIn,
   readCompletePeriods,
   readSlotRecords,
   slotStanding,
   type SlotRecord,
+  type SlotStanding,
 } from '../../ledger/slots/index.ts';
-import { missedIn, readSlotState, type StartedSlot } from '../../tasks/for-client.ts';
-import { executionName } from '../../workflows/job/index.ts';
+import { readSlotState } from '../../tasks/for-client.ts';
 import { periodOf, slotAt, slotsBetween, slotStart, type Slot } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { listExecutions } from '../aws/executions.ts';
 
-/** How a slot stands. `mended` ended red, and a redrive would now run none of its stores. Only `readTrouble` can tell that. */
-export type SlotState = StartedSlot['state'] | 'mended' | 'missed';
-
 /** A slot that has started, or should have. */
-export interface KnownSlot extends Partial<Omit<StartedSlot, 'state'>> {
+export interface KnownSlot extends SlotStanding {
   readonly slot: Slot;
-  readonly state: SlotState;
-  /** How many of its stores are failed now, if their records have been read. */
-  readonly failing?: number | undefined;
   /** How many of its stores still wait for the job's leader. */
   readonly awaitingLeader?: number | undefined;
 }
@@ -115,8 +109,7 @@ async function judgeRecords(job: DeployedJob, records: readonly SlotRecord[]): P
   const running = new Set(listed.map(({ executionArn }) => executionArn));
   return records.map((record) => {
     const execution = { status: running.has(record.executionArn) ? 'RUNNING' : 'FAILED' };
-    const state = slotStanding(record, execution, job.clock.now());
-    return { slot: record.slot, record, state, ...answers.get(record) };
+    return { slot: record.slot, ...(answers.get(record) ?? slotStanding(record, execution, job)) };
   });
 }
 
@@ -160,20 +153,4 @@ export function gapsOf({ name, settings }: DeployedJob, slots: readonly FoundSlo
   if (times[0] === undefined) return undefined;
   const anyMissed = slots.some(({ state = 'missed' }) => state === 'missed');
   return { from: times[0], to: times.at(-1)!, job: anyMissed ? (settings.after ?? name) : name };
-}
-
-/** Whether an operator started the slot's running round, after the slot's own time or as one of a range. */
-export function isBackfilling({ state, record, recovering }: KnownSlot): boolean {
-  if (state !== 'running' || record?.redriveCount !== 0) return false;
-  const name = executionName(record.executionArn);
-  return name.startsWith('backfill-') || (name.startsWith('run-') && recovering === true);
-}
-
-/** Whether the slot's execution ended before it could judge its stores, and some of them are still unfinished. */
-export function endedEarly({ state, record }: KnownSlot): boolean {
-  return state === 'red' && record !== undefined && !isSummarized(record);
-}
-
-export function neverRan({ state }: KnownSlot): boolean {
-  return state === 'missed' || state === 'paused';
 }

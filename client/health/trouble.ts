@@ -1,6 +1,6 @@
 import pMap from 'p-map';
 import type { Halt, JobState } from '../../ledger/job/index.ts';
-import { readTooManyNeedingAction, slotId } from '../../ledger/slots/index.ts';
+import { readTooManyNeedingAction, slotId, withStoresNow } from '../../ledger/slots/index.ts';
 import {
   allRuns,
   awaitsLeader,
@@ -19,17 +19,10 @@ import {
   type StoreOnHold,
 } from '../../ledger/store/index.ts';
 import { notReachedByName } from '../../tasks/for-client.ts';
+import { groupBy } from '../../workflows/collections.ts';
 import { DAY, slotStart } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
-import { groupBy } from '../collect.ts';
-import {
-  checkSlot,
-  failuresInRecord,
-  keyOf,
-  mayHideFailures,
-  weightOf,
-  type SlotCheck,
-} from './red-slots.ts';
+import { checkSlot, failuresInRecord, keyOf, mayHideFailures, weightOf } from './red-slots.ts';
 import { readSlots, spanSince, type KnownSlot, type Span } from './slot-states.ts';
 
 /** All that is wrong with a job. `status`, `failures`, `redrive` and the console each show a view of it. */
@@ -142,7 +135,7 @@ async function examine(
   const redriven = new Set(inRedSlots.map(keyOf));
   return {
     slots: slots.map((known) => ({
-      ...withVerdict(known, checked.get(known), failedIn.get(slotId(known.slot))?.length ?? 0),
+      ...withStoresNow(known, failedIn.get(slotId(known.slot))?.length ?? 0, checked.get(known)),
       awaitingLeader: waitingIn.get(slotId(known.slot))?.length,
     })),
     failures,
@@ -168,9 +161,7 @@ async function readIndexed(
   const found = new Map<string, Failure>();
   const waiting: Waiting[] = [];
   const stores = ids.map((id) => ({ id }));
-  const records = lookUpRecords(job, stores, {
-    visit: (_store, record) => withDisplacedRuns(job, record),
-  });
+  const records = lookUpRecords(job, stores, { visit: (_store, record) => withDisplacedRuns(job, record) });
   for await (const record of records) {
     for (const { slot } of allRuns(record).filter(isUnfinished).filter(awaitsLeader)) {
       waiting.push({ storeId: record.storeId, slot });
@@ -182,15 +173,6 @@ async function readIndexed(
     }
   }
   return { found, waiting, onHold };
-}
-
-/** @param failed How many failed runs name this slot as theirs, however they were started. */
-function withVerdict(known: KnownSlot, check: SlotCheck | undefined, failed: number): KnownSlot {
-  const failing = Math.max(failed, check?.failures.length ?? 0);
-  if (known.state === 'green') return failing > 0 ? { ...known, state: 'red', failing } : known;
-  if (known.state !== 'red' || !check) return known;
-  const isMended = failing === 0 && !check.leftOthers;
-  return isMended ? { ...known, state: 'mended', error: undefined, failing } : { ...known, failing };
 }
 
 /** Whether the failure keeps its slot red. A slot's own report names its expired runs, until a redrive has accepted them. */

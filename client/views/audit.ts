@@ -1,4 +1,4 @@
-import { roundsOf, slotId, startGrace } from '../../ledger/slots/index.ts';
+import { roundsOf, slotId, startGrace, type SlotState } from '../../ledger/slots/index.ts';
 import {
   eachOf,
   entryNoter,
@@ -14,6 +14,7 @@ import {
   type StoreStateInSlot,
 } from '../../ledger/store/index.ts';
 import type { RosterStore } from '../../tasks/for-client.ts';
+import { sum } from '../../workflows/collections.ts';
 import {
   formatTime,
   latestVisit,
@@ -26,8 +27,7 @@ import {
 import type { RejectedId } from '../../workflows/sources/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { surveyFleet, type FleetShare } from '../aws/survey.ts';
-import { sum } from '../collect.ts';
-import { gapsOf, type FoundSlot, type Gaps, type KnownSlot, type SlotState } from '../health/slot-states.ts';
+import { gapsOf, type FoundSlot, type Gaps, type KnownSlot } from '../health/slot-states.ts';
 import { readTrouble } from '../health/trouble.ts';
 
 /**
@@ -139,7 +139,7 @@ export async function audit(
       elsewhere.delete(store.id);
     }
   }
-  const selected = sum(Object.values(counts), (count) => count);
+  const selected = sum(Object.values(counts));
   // A store that has left the source still owes what it owed.
   for (const one of elsewhere.values()) if (one.period?.kind === 'owed') add(fromFailure(one), one.slot);
   return {

@@ -1,13 +1,13 @@
 import pMap from 'p-map';
-import { slotId } from '../../ledger/slots/index.ts';
+import { endedEarly, slotId } from '../../ledger/slots/index.ts';
 import { CUT_OFF, type ErrorInfo, type Failure, type StoreOnHold } from '../../ledger/store/index.ts';
+import { groupBy } from '../../workflows/collections.ts';
 import { formatTime, periodOf } from '../../workflows/schedule/index.ts';
 import { noticeOfHalt, type HaltNotice } from '../actions/pause.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { describeExecution, executionUrl } from '../aws/executions.ts';
-import { groupBy } from '../collect.ts';
 import { readHooks, type HookTrouble } from '../health/hooks.ts';
-import { endedEarly, type KnownSlot } from '../health/slot-states.ts';
+import type { KnownSlot } from '../health/slot-states.ts';
 import { readTrouble } from '../health/trouble.ts';
 import { failedBeforeRecording, type EndedSlot } from '../health/unrecorded-slots.ts';
 

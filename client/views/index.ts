@@ -24,4 +24,5 @@ export { storeDetail, type StoreDetail } from './store-detail.ts';
 export { jobTrends, type RankedStore, type Trends, type VersionTrend } from './trends.ts';
 export type { Health } from './verdict.ts';
 export type { HookTrouble } from '../health/hooks.ts';
-export { findSlot, type FoundSlot, type Gaps, type SlotState } from '../health/slot-states.ts';
+export { findSlot, type FoundSlot, type Gaps } from '../health/slot-states.ts';
+export type { SlotState } from '../../ledger/slots/index.ts';

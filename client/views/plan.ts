@@ -1,5 +1,7 @@
 import { inspect } from 'node:util';
 import { GetFunctionConcurrencyCommand } from '@aws-sdk/client-lambda';
+import { sum } from '../../workflows/collections.ts';
+import { SELECT_CONCURRENCY, type Settings } from '../../workflows/job/index.ts';
 import {
   DAY,
   describeSchedule,
@@ -16,15 +18,13 @@ import {
   type Placement,
   type Schedule,
 } from '../../workflows/schedule/index.ts';
-import { SELECT_CONCURRENCY, type Settings } from '../../workflows/job/index.ts';
 import type { RejectedId } from '../../workflows/sources/index.ts';
-import { dollarsFor, PRICES } from './cost/bill.ts';
-import { concurrencyFor, IDLE_QUEUE, requestUsage } from './cost/requests.ts';
-import { MONTH, monthlyUsage, slotSeconds, type JobKind, type MonthlyUsage } from './cost/estimate.ts';
-
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { surveyFleet, type FleetShare } from '../aws/survey.ts';
 import { UsageError } from '../errors.ts';
+import { dollarsFor, PRICES } from './cost/bill.ts';
+import { MONTH, monthlyUsage, slotSeconds, type JobKind, type MonthlyUsage } from './cost/estimate.ts';
+import { concurrencyFor, IDLE_QUEUE, requestUsage } from './cost/requests.ts';
 
 /** What a job would do to the database and to the bill. */
 export interface Plan {
@@ -174,9 +174,9 @@ function costOf(usage: MonthlyUsage, kind: JobKind, seconds: number, requestsADa
   return {
     runs: usage.runs,
     ...parts,
-    total: Object.values(parts).reduce((sum, dollars) => sum + dollars),
+    total: sum(Object.values(parts)),
     eachStep: dollarsFor(usage.eachStep),
-    prices: { asOf: PRICES.asOf, region: PRICES.region },
+    prices: { ...PRICES },
   };
 }
 
@@ -230,9 +230,7 @@ class Load {
     const { buckets } = this.settings;
     const length = Math.ceil(Math.max(buckets, ...this.cycles.keys()) / buckets) * buckets;
     const cycles = [...this.cycles.values()];
-    return Array.from({ length }, (_, slot) =>
-      cycles.reduce((sum, cycle) => sum + cycle[slot % cycle.length]!, 0),
-    );
+    return Array.from({ length }, (_, slot) => sum(cycles, (cycle) => cycle[slot % cycle.length]));
   }
 }
 

@@ -1,5 +1,5 @@
-import pMap from 'p-map';
 import { LRUCache } from 'lru-cache';
+import pMap from 'p-map';
 import { readSlotRecords } from '../../ledger/slots/index.ts';
 import {
   isKnown,
@@ -8,10 +8,11 @@ import {
   storesLabelled,
   storesNeedingAttention,
 } from '../../ledger/store/index.ts';
+import { storesOnLinesWith, type NamedStore, type RosterText } from '../../tasks/for-client.ts';
+import { inBatches, toArray } from '../../workflows/collections.ts';
 import { DAY, slotLength, slotStart } from '../../workflows/schedule/index.ts';
 import { spellingsOf } from '../../workflows/sources/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
-import { toArray } from '../collect.ts';
 import { checkStoreId } from '../errors.ts';
 import { storesRunByName } from './named-runs.ts';
 
@@ -22,17 +23,6 @@ export interface FoundStore {
   readonly label?: string | undefined;
   /** The text is its whole ID or label. */
   readonly exact: boolean;
-}
-
-interface Named {
-  readonly id: string;
-  readonly label?: string | undefined;
-}
-
-/** A roster's text, and the same lines as a search compares them. */
-interface Roster {
-  readonly text: string;
-  readonly folded: string;
 }
 
 const MAX_FOUND = 2000;
@@ -57,7 +47,7 @@ export function byName(a: FoundStore, b: FoundStore): number {
 
 /** Finds stores by any part of their ID or label. The rosters hold both and never change, so it keeps those that it has read. */
 export class StoreSearch {
-  private readonly rosters = new LRUCache<string, Roster>({
+  private readonly rosters = new LRUCache<string, RosterText>({
     maxSize: 200_000_000,
     sizeCalculation: ({ text, folded }) => text.length + folded.length + 1,
   });
@@ -72,7 +62,7 @@ export class StoreSearch {
     const found = new Map<string, FoundStore>();
     for (const { id, label } of exact) found.set(id, { job: job.name, storeId: id, label, exact: true });
     const text = fold(typed.trim());
-    const take = (stores: Iterable<Named>): void => {
+    const take = (stores: Iterable<NamedStore>): void => {
       for (const { id: storeId, label } of stores) {
         if (found.size > MAX_FOUND) return;
         if (found.has(storeId) || !fold(`${storeId}\n${label ?? ''}`).includes(text)) continue;
@@ -80,14 +70,15 @@ export class StoreSearch {
       }
     };
     take(others);
-    for (let first = 0; first < keys.length && found.size <= MAX_FOUND; first += ROSTERS_AT_ONCE) {
-      const some = keys.slice(first, first + ROSTERS_AT_ONCE);
-      for (const roster of await pMap(some, (key) => this.read(job, key))) take(linesWith(roster, text));
+    for (const some of inBatches(keys, ROSTERS_AT_ONCE)) {
+      if (found.size > MAX_FOUND) break;
+      const rosters = await pMap(some, (key) => this.read(job, key));
+      for (const roster of rosters) take(storesOnLinesWith(roster, JSON.stringify(text).slice(1, -1)));
     }
     return { stores: [...found.values()].slice(0, MAX_FOUND), more: found.size > MAX_FOUND };
   }
 
-  private async read({ name, files }: DeployedJob, key: string): Promise<Roster> {
+  private async read({ name, files }: DeployedJob, key: string): Promise<RosterText> {
     const known = this.rosters.get(`${name} ${key}`);
     if (known) return known;
     const text = (await files.get(key)).toString();
@@ -110,20 +101,20 @@ function fold(text: string): string {
 }
 
 /** The stores that may be on no roster: those that need attention, and those that were last run by name. */
-async function storesOffRosters(job: DeployedJob): Promise<Named[]> {
+async function storesOffRosters(job: DeployedJob): Promise<NamedStore[]> {
   const [troubled, named] = await Promise.all([
     storesNeedingAttention(job, job.clock.now() - job.settings.retention, MAX_TROUBLED),
     storesRunByName(job),
   ]);
   const stores = [...new Set([...named, ...troubled.slice(0, MAX_TROUBLED)])].map((id) => ({ id }));
-  const visit = ({ id }: Named, { label }: Pick<Named, 'label'>): Named => ({ id, label });
+  const visit = ({ id }: NamedStore, { label }: Pick<NamedStore, 'label'>): NamedStore => ({ id, label });
   return toArray(lookUpRecords(job, stores, { trustStale: () => true, visit }));
 }
 
-async function findExact(job: DeployedJob, typed: string): Promise<Named[]> {
+async function findExact(job: DeployedJob, typed: string): Promise<NamedStore[]> {
   const records = await Promise.all(spellingsOf(checkStoreId(typed)).map((id) => readRecord(job, id)));
-  const known = records.filter(isKnown);
-  return [...known.map(({ storeId: id, label }) => ({ id, label })), ...(await storesLabelled(job, typed))];
+  const known = [...records.filter(isKnown), ...(await storesLabelled(job, typed))];
+  return known.map(({ storeId: id, label }) => ({ id, label }));
 }
 
 /** The keys of the rosters that between them hold every store, the newest first. */
@@ -143,16 +134,4 @@ async function latestRosters(job: DeployedJob): Promise<string[]> {
         ? rosterKey
         : [],
     );
-}
-
-/** Only the lines that hold the text are parsed. */
-function* linesWith({ text, folded }: Roster, wanted: string): Generator<Named> {
-  const inJson = JSON.stringify(wanted).slice(1, -1);
-  if (!folded.includes(inJson)) return;
-  const lines = text.split('\n');
-  for (const [index, line] of folded.split('\n').entries()) {
-    if (line === '' || !line.includes(inJson)) continue;
-    const store = JSON.parse(lines[index]!) as string | Named;
-    yield typeof store === 'string' ? { id: store } : store;
-  }
 }

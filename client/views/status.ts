@@ -1,5 +1,6 @@
-import { isSummarized } from '../../ledger/slots/index.ts';
+import { isBackfilling, isSummarized, type SlotState } from '../../ledger/slots/index.ts';
 import type { ErrorInfo } from '../../ledger/store/index.ts';
+import { groupBy } from '../../workflows/collections.ts';
 import {
   describeSchedule,
   formatTime,
@@ -13,15 +14,8 @@ import {
   type Slot,
 } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
-import { groupBy } from '../collect.ts';
 import { readHooks } from '../health/hooks.ts';
-import {
-  isBackfilling,
-  periodStartAt,
-  spanSince,
-  type KnownSlot,
-  type SlotState,
-} from '../health/slot-states.ts';
+import { periodStartAt, spanSince, type KnownSlot } from '../health/slot-states.ts';
 import { readTrouble } from '../health/trouble.ts';
 import { reasonForPause } from './actions.ts';
 import { verdictOn, type Verdict } from './verdict.ts';

@@ -1,5 +1,12 @@
-import { percentile, SLOWEST_KEPT, versionsOf, type VersionTally } from '../../ledger/slots/index.ts';
+import {
+  endedEarly,
+  percentile,
+  SLOWEST_KEPT,
+  versionsOf,
+  type VersionTally,
+} from '../../ledger/slots/index.ts';
 import { isKnown, lookUpRecords } from '../../ledger/store/index.ts';
+import { groupBy, sum, toArray } from '../../workflows/collections.ts';
 import {
   formatTime,
   periodOf,
@@ -9,8 +16,7 @@ import {
   slotStart,
 } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
-import { groupBy, sum, toArray } from '../collect.ts';
-import { endedEarly, periodStartAt, type KnownSlot } from '../health/slot-states.ts';
+import { periodStartAt, type KnownSlot } from '../health/slot-states.ts';
 import { readTrouble } from '../health/trouble.ts';
 import { runsByName, type Counted } from './named-runs.ts';
 import { RECORDS_PER_VERDICT, usualPeriods } from './status.ts';

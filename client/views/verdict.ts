@@ -1,11 +1,12 @@
 import { failedStores, limitsOf } from '../../ledger/job/index.ts';
+import { endedEarly, isBackfilling, isStillOnFirstRound, neverRan } from '../../ledger/slots/index.ts';
 import { isRequestOverdue, REQUEST_OVERDUE, type ErrorInfo } from '../../ledger/store/index.ts';
 import { FALLING_BEHIND } from '../../workflows/job/index.ts';
 import { formatTime, slotLength, slotStart } from '../../workflows/schedule/index.ts';
 import { noticeOfHalt, type HaltNotice } from '../actions/pause.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import type { HookTrouble } from '../health/hooks.ts';
-import { endedEarly, gapsOf, isBackfilling, neverRan, type Gaps } from '../health/slot-states.ts';
+import { gapsOf, type Gaps } from '../health/slot-states.ts';
 import type { Trouble } from '../health/trouble.ts';
 import { countStores, groupByError } from './failures.ts';
 
@@ -76,9 +77,7 @@ export function verdictOn(job: DeployedJob, trouble: Trouble): Verdict {
     .filter(({ slot }) => slotStart(slot) + slotLength(slot) <= clock.now())
     .slice(-FALLING_BEHIND);
   const backfilling = slots.filter(isBackfilling).length;
-  const stillRunning = due.filter(
-    (one) => one.state === 'running' && !one.record?.summary && !isBackfilling(one),
-  );
+  const stillRunning = due.filter(isStillOnFirstRound);
   const hasRedSlot = slots.some(({ state }) => state === 'red');
   // The worst comes first, and the first that is true is the job's health.
   const signs: Record<Health, boolean> = {

@@ -1,8 +1,7 @@
 import * as v from 'valibot';
 import { checkItem } from '../table/check-item.ts';
-import { assignments, indexRange } from '../table/expressions.ts';
-import { digest, INDEX, PARTITIONS, STORE_ITEMS, storeIdOf, storeKey } from '../table/keys.ts';
-import { STORE_FORMAT, type Item, type Ledger } from '../table/table.ts';
+import { digest, PARTITIONS, STORE_ITEMS, storeIdOf, storeKey, ttlAt } from '../table/keys.ts';
+import { assignments, STORE_FORMAT, type Item, type Ledger } from '../table/table.ts';
 
 // The record of who did what. A row about a store is in that store's partition, so erasing the store takes it too.
 // The job's own rows are beside the job's state, which an operator may write. So `stop` is recorded even when no Lambda can start.
@@ -55,13 +54,12 @@ export async function writeAction(
   { action, storeId, detail }: Deed,
 ): Promise<void> {
   const name = `${new Date(at).toISOString()}#${id}`;
-  const row = { at, actor, action, reason, detail, ttl: Math.ceil((at + settings.retention) / 1000) };
+  const row = { at, actor, action, reason, detail, ttl: ttlAt(at + settings.retention) };
   if (storeId === undefined) {
     await table.update({ pk: PARTITIONS.job, sk: PREFIX + name }, { set: assignments(row), values: row });
   } else {
     const key = storeKey(storeId, 'action', name);
-    const indexKeys = { [INDEX.partitionKey]: OF_STORES, [INDEX.sortKey]: key.sk };
-    await table.put({ ...key, ...row, ...indexKeys, v: STORE_FORMAT });
+    await table.put({ ...key, ...row, ipk: OF_STORES, isk: key.sk, v: STORE_FORMAT });
   }
 }
 
@@ -93,10 +91,9 @@ export async function readStoreActions(ledger: Ledger, storeId: string, limit: n
 /** The latest rows about the job and any of its stores, newest first. `limit` is at most `MAX_BATCH_GET`. */
 export async function readJobActions(ledger: Ledger, limit: number): Promise<ActionRow[]> {
   const { table } = ledger;
-  const { first, last } = keptRange(ledger);
   const [own, indexed] = await Promise.all([
     latestIn(ledger, PARTITIONS.job, limit),
-    indexRange(table, OF_STORES, first, last, limit),
+    table.indexRange(OF_STORES, oldestKey(ledger), `${PREFIX}~`, limit),
   ]);
   const keys = indexed.map(({ pk, sk }) => ({ pk, sk }));
   const ofStores = await table.getMany(keys, true);
@@ -107,13 +104,12 @@ export async function readJobActions(ledger: Ledger, limit: number): Promise<Act
 }
 
 function latestIn(ledger: Ledger, pk: string, limit: number): Promise<Item[]> {
-  const values = { pk, ...keptRange(ledger) };
-  return ledger.table.query('#pk = :pk AND #sk BETWEEN :first AND :last', { values }, { lastOnly: limit });
+  return ledger.table.range(pk, oldestKey(ledger), `${PREFIX}~`, limit);
 }
 
 /** DynamoDB may keep an item for days after it has expired. */
-function keptRange({ clock, settings }: Ledger): { first: string; last: string } {
-  return { first: PREFIX + new Date(clock.now() - settings.retention).toISOString(), last: `${PREFIX}~` };
+function oldestKey({ clock, settings }: Ledger): string {
+  return PREFIX + new Date(clock.now() - settings.retention).toISOString();
 }
 
 function rowOf(item: Item): ActionRow {

@@ -1,11 +1,22 @@
 import { isDeepStrictEqual } from 'node:util';
+import { WorkflowError } from '../../workflows/job/index.ts';
 import { backOff, SECOND, slotStart, type Slot } from '../../workflows/schedule/index.ts';
 import { lastWorkedOn } from '../store/carry-over.ts';
-import { lookUpRecords } from '../store/look-up.ts';
+import { readRecords } from '../store/look-up.ts';
 import type { StoreRecord } from '../store/record.ts';
 import type { Ledger } from '../table/table.ts';
 import { changeJobState, readJobState, saveTrial, type Halt, type JobState } from './job-state.ts';
-import { failedStores, limitsOf, withOutcomes, type Candidate, type Joining, type Trial } from './trial.ts';
+import {
+  admittedIds,
+  failedStores,
+  hasOnlySkips,
+  limitsOf,
+  pickStores,
+  withOutcomes,
+  type Candidate,
+  type Joining,
+  type Trial,
+} from './trial.ts';
 
 /** The job as it is deployed now. */
 export interface Version extends Ledger {
@@ -37,6 +48,11 @@ export function haltOf(version: Version, state: JobState): Halt | undefined {
   };
 }
 
+/** How a task refuses work while the job is halted. */
+export function haltedError({ reason, remedy }: Halt): WorkflowError {
+  return new WorkflowError('JobHalted', `The job has halted, and runs no store. ${reason} ${remedy}`);
+}
+
 /** A halt over a version holds every store but those that failed under it, whose success is what would end it. */
 export function isHeldByHalt(version: Version, state: JobState, storeId: string): boolean {
   if (!haltOf(version, state)) return false;
@@ -66,11 +82,8 @@ export async function advanceTrial(
   for (let state = known, tries = 1; ; state = await readJobState(table), tries++) {
     const before = trialOf(version, state);
     if (!before || !settings.canary) return state;
-    const records = new Map<string, StoreRecord>();
-    const found = lookUpRecords(version, before.stores, {
-      visit: (_store, record) => record,
-    });
-    for await (const record of found) records.set(record.storeId, record);
+    const ids = before.stores.map(({ id }) => id);
+    const records = await readRecords(version, ids);
 
     const judged = withOutcomes(before, records, clock.now());
     if (judged.succeeded >= limitsOf(settings.canary).needed) return proveVersion(version, state);
@@ -84,6 +97,35 @@ export async function advanceTrial(
     if (saved) return saved;
     await backOff(clock, 20, tries, SECOND);
   }
+}
+
+/**
+ * Which of a slot's due stores may run now. Undefined stands for all, as under a version that has proved itself.
+ * @param isHeld False for stores that were named, which are counted and never wait.
+ * @throws JobHalted once too many have failed. The slot is then left unfinished, for catch-up.
+ */
+export async function admitStores(
+  version: Version,
+  due: readonly Candidate[],
+  slot: Slot,
+  isHeld: boolean,
+): Promise<Set<string> | undefined> {
+  const { settings, clock, table } = version;
+  const { canary } = settings;
+  if (!canary) return undefined;
+  const known = await readJobState(table);
+  const before = trialOf(version, known);
+  if (!isHeld || (before && hasOnlySkips(before, canary)))
+    return void (await joinTrial(version, known, due, slot));
+
+  const state = await advanceTrial(version, known, {
+    slot,
+    pick: (trial, isNewJob) => pickStores(trial, canary, due, { isNewJob, now: clock.now() }),
+  });
+  const halt = haltOf(version, state);
+  if (halt && due.length > 0) throw haltedError(halt);
+  const trial = trialOf(version, state);
+  return trial && admittedIds(trial, canary, clock.now());
 }
 
 /** Adds a run that is not held to the tally, such as one by name or on demand. */

@@ -1,10 +1,10 @@
 import * as v from 'valibot';
+import { inBatches } from '../../workflows/collections.ts';
 import { DAY } from '../../workflows/schedule/index.ts';
 import type { Lease } from '../store/record.ts';
 import { checkItem } from '../table/check-item.ts';
-import { assignments } from '../table/expressions.ts';
-import { digest, PARTITIONS } from '../table/keys.ts';
-import { MAX_BATCH_GET, type Key, type Table } from '../table/table.ts';
+import { digest, PARTITIONS, ttlAt, type Key } from '../table/keys.ts';
+import { assignments, MAX_BATCH_GET, type Table } from '../table/table.ts';
 
 /** Whose a lock is. It lasts as long as the lease that is taken under it. */
 type LockHolder = Pick<Lease, 'token' | 'startedAt' | 'until' | 'requestId'>;
@@ -26,7 +26,7 @@ const schema = v.object({
 /** Locks the store against all jobs of the group. False means that another holds it. */
 export async function lockStore(group: Table, storeId: string, holder: LockHolder): Promise<boolean> {
   const { token, startedAt, until, requestId } = holder;
-  const values = { token, startedAt, until, requestId, ttl: Math.ceil((until + DAY) / 1000) };
+  const values = { token, startedAt, until, requestId, ttl: ttlAt(until + DAY) };
   const condition = `${FREE} AND ${RELEASED_BEFORE_START}`;
   return (await group.update(keyOf(storeId), { set: assignments(values), condition, values })) !== undefined;
 }
@@ -42,12 +42,11 @@ export async function unlockDead(
   storeIds: readonly string[],
   isDead: (requestId: string) => boolean,
 ): Promise<void> {
-  for (let first = 0; first < storeIds.length; first += MAX_BATCH_GET) {
-    for (const item of await group.getMany(storeIds.slice(first, first + MAX_BATCH_GET).map(keyOf), true)) {
+  for (const batch of inBatches(storeIds, MAX_BATCH_GET)) {
+    for (const item of await group.getMany(batch.map(keyOf), true)) {
       const { token, startedAt, requestId } = checkItem(schema, item);
-      if (token && requestId && isDead(requestId)) {
-        await release(group, { pk: item.pk, sk: item.sk }, { token, startedAt });
-      }
+      const key = { pk: item.pk, sk: item.sk };
+      if (token && requestId && isDead(requestId)) await release(group, key, { token, startedAt });
     }
   }
 }

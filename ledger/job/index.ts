@@ -13,8 +13,10 @@ export {
 export { approveBilling, checkBillingStart } from './billing-start.ts';
 export { bookTurns, spacingOf, type Spacing } from './book-turns.ts';
 export {
+  admitStores,
   advanceTrial,
   candidateOf,
+  haltedError,
   haltOf,
   isHeldByHalt,
   joinTrial,
@@ -24,7 +26,14 @@ export {
   type Version,
 } from './canary.ts';
 export { lockStore, unlockDead, unlockStore } from './group-locks.ts';
-export { hookCalls, HOOKS, type HookFailure, type HookName } from './hook-calls.ts';
+export {
+  hookCalls,
+  HOOKS,
+  storeExecutions,
+  type HookFailure,
+  type HookName,
+  type StoreExecution,
+} from './markers.ts';
 export {
   changeJobState,
   noteOpening,
@@ -36,12 +45,4 @@ export {
   type JobState,
 } from './job-state.ts';
 export { checkRetention, forgottenBefore } from './retention.ts';
-export {
-  admittedIds,
-  failedStores,
-  hasOnlySkips,
-  limitsOf,
-  pickStores,
-  type Candidate,
-  type Trial,
-} from './trial.ts';
+export { failedStores, limitsOf, type Candidate, type Trial } from './trial.ts';

@@ -4,9 +4,8 @@ import { retentionsOfSlotRecords } from '../slots/slot-records.ts';
 import type { JobResync } from '../store/resync.ts';
 import { optionalNumber } from '../store/run-item.ts';
 import { checkItem } from '../table/check-item.ts';
-import { assignments } from '../table/expressions.ts';
-import { PARTITIONS } from '../table/keys.ts';
-import type { Item, Key, Ledger, Table } from '../table/table.ts';
+import { PARTITIONS, type Key } from '../table/keys.ts';
+import { assignments, type Item, type Ledger, type Table } from '../table/table.ts';
 import type { Trial } from './trial.ts';
 
 /** Why a job runs no store, and what lets it go on. Unlike a pause, the job puts it on itself, and `resume` alone does not lift it. */
@@ -47,6 +46,22 @@ const KEPT = 'kept:';
 /** Beyond this many, the two oldest become one, which makes a store that is far behind read more than it must. */
 const MAX_RESYNCS = 20;
 
+const trialSchema = v.object({
+  code: v.string(),
+  rev: v.number(),
+  succeeded: v.number(),
+  skipped: optionalNumber,
+  stores: v.array(
+    v.object({
+      id: v.string(),
+      at: v.number(),
+      slot: v.number(),
+      counts: v.boolean(),
+      failedAt: optionalNumber,
+    }),
+  ),
+});
+
 const schema = v.object({
   firstSlot: optionalNumber,
   pausedAt: optionalNumber,
@@ -56,23 +71,7 @@ const schema = v.object({
   billFrom: v.optional(v.string()),
   periodDays: v.optional(v.array(v.number())),
   proved: v.optional(v.array(v.string())),
-  trial: v.optional(
-    v.object({
-      code: v.string(),
-      rev: v.number(),
-      succeeded: v.number(),
-      skipped: optionalNumber,
-      stores: v.array(
-        v.object({
-          id: v.string(),
-          at: v.number(),
-          slot: v.number(),
-          counts: v.boolean(),
-          failedAt: optionalNumber,
-        }),
-      ),
-    }),
-  ),
+  trial: v.optional(trialSchema),
   resyncs: v.optional(v.array(v.object({ at: v.number(), since: v.number() }))),
 });
 

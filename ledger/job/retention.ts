@@ -1,17 +1,14 @@
-import { formatTime, gridPeriod, type PeriodSpan } from '../../workflows/schedule/index.ts';
 import { WorkflowError } from '../../workflows/job/index.ts';
-import type { JobState } from './job-state.ts';
+import { formatTime, gridPeriod, type PeriodSpan } from '../../workflows/schedule/index.ts';
 import type { Round } from '../store/round.ts';
-import type { Ledger } from '../table/table.ts';
+import type { JobNow } from '../table/table.ts';
+import type { JobState } from './job-state.ts';
 
 /**
  * The ledger may have forgotten periods that ended by this time. What was written under
  * a shorter `retention` expires by that one, so raising `retention` does not move this time back.
  */
-export function forgottenBefore(
-  { settings, clock }: Pick<Ledger, 'settings' | 'clock'>,
-  state?: Pick<JobState, 'retentions'>,
-): number {
+export function forgottenBefore({ settings, clock }: JobNow, state?: Pick<JobState, 'retentions'>): number {
   const now = clock.now();
   const earlier = [...(state?.retentions ?? [])].map(([retention, lastEnd]) =>
     Math.min(lastEnd, now - retention),

@@ -60,10 +60,10 @@ export function failedStores({ stores }: Trial): TrialStore[] {
 }
 
 /** The trial with what its stores' records say now. One that had failed may have succeeded since. */
-export function withOutcomes(trial: Trial, records: ReadonlyMap<string, StoreRecord>, now: number): Trial {
+export function withOutcomes(trial: Trial, records: readonly StoreRecord[], now: number): Trial {
   let { succeeded, skipped } = trial;
   const stores = trial.stores.flatMap((store): TrialStore | TrialStore[] => {
-    const record = records.get(store.id);
+    const record = records.find(({ storeId }) => storeId === store.id);
     const run = record && lastWorkedOn(record);
     // Two Lambdas' clocks may differ by up to a second.
     const since = store.at - SECOND;

@@ -41,6 +41,8 @@ export interface RunKind<Period extends RunPeriod = RunPeriod> {
 
   /** The end of the run's idempotency key. Outside systems remember those keys, so this never changes. */
   keyOf(period: Period): (string | number)[];
+  /** Names the item that holds a large result, if runs share one. Otherwise each success has its own. */
+  resultName?(period: Period): string;
   /** How many whole periods it is worth, and whether its date comes from its start and not from its ID. */
   extentOf(period: Period, schedule: Schedule): { share: number; isDatedByStart: boolean };
   /** What a run covers when it starts from the beginning. */

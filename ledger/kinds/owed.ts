@@ -133,6 +133,11 @@ export function withCursorAfter(record: StoreRecord, period: RunPeriod): StoreRe
   return { ...record, account: record.account && accountAfter(record.account, period) };
 }
 
+/** The store's account with its cursor, and with nothing that would make it owe another period. */
+export function closedAccount({ account }: StoreRecord): StoreRecord['account'] {
+  return account && { ...account, lifetimes: [], given: undefined, fromLeader: undefined };
+}
+
 function accountAfter(account: Account, { id, end }: RunPeriod): Account {
   if (end <= (account.cursor ?? 0)) return account;
   return {

@@ -43,7 +43,7 @@ export function hasRequest(record: StoreRecord): record is RequestedRecord {
 }
 
 /** No turn lasts this long, so a request that is later than this is in a backlog, or its message was lost. */
-export const REQUEST_GRACE = 15 * MINUTE;
+const REQUEST_GRACE = 15 * MINUTE;
 
 /** When the store's pending request starts to count as overdue. */
 export function requestOverdueAt({ request }: StoreRecord): number | undefined {
@@ -52,6 +52,13 @@ export function requestOverdueAt({ request }: StoreRecord): number | undefined {
 
 export function isRequestOverdue(record: StoreRecord, now: number): boolean {
   return (requestOverdueAt(record) ?? Infinity) <= now;
+}
+
+/** Whether the store's request has had no message, or is so late that its message may have been lost. */
+export function needsMessage(record: StoreRecord, now: number): boolean {
+  if (!hasRequest(record)) return false;
+  const { sentAt } = record.request;
+  return sentAt === undefined || (isRequestOverdue(record, now) && now >= sentAt + REQUEST_GRACE);
 }
 
 /** The one answer to "is this request served?". It gives what is left of it after a run that covers all time up to `time`. */
@@ -69,6 +76,8 @@ export const requested: RunKind<RequestedPeriod> = {
   mayMoveOut: false,
 
   keyOf: (period) => ['now', period.requested],
+  // A period may have any number of these runs, and their results must not pile up.
+  resultName: ({ id }) => `now:${id}`,
 
   statusOf(record, period) {
     // A run on demand loses its row to a later run that covers it, and a delayed claim must not start it again.

@@ -6,8 +6,8 @@ import { checkpointSchema, errorSchema, optionalNumber, windowSchema } from '../
 import { INTERRUPTIONS, isUnfinished, latestUsage, type RoundUsage, type Run } from '../store/run.ts';
 import { withRun } from '../store/transitions.ts';
 import { checkItem, isUnexpired } from '../table/check-item.ts';
-import { PARTITIONS } from '../table/keys.ts';
-import type { Item, Key, Ledger } from '../table/table.ts';
+import { PARTITIONS, type Key } from '../table/keys.ts';
+import type { Item, Ledger } from '../table/table.ts';
 
 /** Format 1 has an item for each run, whose sort key is the period's ID. */
 const itemSchema = v.object({

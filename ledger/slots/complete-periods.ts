@@ -1,5 +1,4 @@
 import { formatTime, periodOf, slotAt, type Cadence, type Slot } from '../../workflows/schedule/index.ts';
-import { indexRange } from '../table/expressions.ts';
 import { PARTITIONS } from '../table/keys.ts';
 import type { Ledger } from '../table/table.ts';
 import { slotExpiry, slotId, type SlotRecord } from './slot-records.ts';
@@ -40,7 +39,7 @@ export async function readCompletePeriods(
   // A ledger of format 1 has no such notes, so `resume` works while its upgrade is still building the index.
   if (noted.length === 0) return new Map();
   const [first, end] = [formatTime(noted[0]!), formatTime(noted.at(-1)! + settings.every)];
-  const listed = await indexRange(table, PARTITIONS.slots, first, end);
+  const listed = await table.indexRange(PARTITIONS.slots, first, end);
   const complete = new Map<number, number[]>(noted.map((start) => [start, []]));
   for (const time of new Set(listed.map(({ sk }) => Date.parse(sk.split('#')[0]!)))) {
     complete.get(periodOf(slotAt(time, settings)).start.getTime())?.push(time);

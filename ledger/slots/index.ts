@@ -2,7 +2,7 @@
 
 export { readTooManyNeedingAction } from './action-share.ts';
 export { noteIfComplete, readCompletePeriods } from './complete-periods.ts';
-export { isLeftByBucketChange, missedSlots } from './missed-slots.ts';
+export { isLeftByBucketChange, missedIn, missedSlots } from './missed-slots.ts';
 export { pinPlacement, readPlacement } from './placements.ts';
 export {
   addTime,
@@ -31,13 +31,18 @@ export {
   type Tally,
 } from './slot-records.ts';
 export {
+  endedEarly,
   endedState,
   isAtWork,
+  isBackfilling,
+  isStillOnFirstRound,
   isUnjudged,
+  neverRan,
   roundsOf,
   slotStanding,
   startGrace,
-  type ExecutionState,
-  type RecordedSlotState,
+  withStoresNow,
+  type SlotCheck,
+  type SlotStanding,
+  type SlotState,
 } from './slot-standing.ts';
-export { storeExecutions, type StoreExecution } from './store-executions.ts';

@@ -1,5 +1,38 @@
-import { periodOf, slotLength, slotStart, type Slot } from '../../workflows/schedule/index.ts';
+import { groupBy } from '../../workflows/collections.ts';
+import {
+  periodOf,
+  slotAt,
+  slotLength,
+  slotsBetween,
+  slotStart,
+  type Slot,
+} from '../../workflows/schedule/index.ts';
+import type { JobState } from '../job/job-state.ts';
+import { forgottenBefore } from '../job/retention.ts';
+import type { Ledger } from '../table/table.ts';
 import { slotId, type SlotRecord } from './slot-records.ts';
+import { startGrace } from './slot-standing.ts';
+
+/**
+ * The slots of these spans that should have started by now, and never did.
+ * @param spans Each has the slots that start at or after `from` and before `to`, in epoch milliseconds.
+ * @param records Those of the spans' whole periods, oldest first.
+ */
+export function missedIn(
+  ledger: Ledger,
+  spans: readonly { readonly from: number; readonly to: number }[],
+  records: readonly SlotRecord[],
+  state: JobState,
+): Slot[] {
+  const { settings, clock } = ledger;
+  if (state.firstSlot === undefined) return [];
+  const firstKept = slotAt(Math.max(forgottenBefore(ledger, state), state.firstSlot), settings);
+  const [earliest, latest] = [periodOf(firstKept).start.getTime(), clock.now() - startGrace(ledger)];
+  const due = spans.flatMap(({ from, to }) =>
+    slotsBetween(Math.max(from, earliest), Math.min(to, latest), settings),
+  );
+  return missedSlots(due, records, state.firstSlot);
+}
 
 /**
  * The slots that never started. After a change of cadence, the records of the old one may stand in for a slot.
@@ -29,11 +62,8 @@ function standIns(records: readonly SlotRecord[], current: Slot): Slot[] {
     ({ slot }) => slot.buckets !== current.buckets || slot.every !== current.every,
   );
   const periodAndCount = (slot: Slot): string => `${periodOf(slot).id}#${slot.buckets}`;
-  const counts = new Map<string, number>();
-  for (const key of others.map(({ slot }) => periodAndCount(slot))) {
-    counts.set(key, (counts.get(key) ?? 0) + 1);
-  }
-  const isWhole = (slot: Slot): boolean => counts.get(periodAndCount(slot)) === slot.buckets;
+  const byPeriod = groupBy(others, ({ slot }) => periodAndCount(slot));
+  const isWhole = (slot: Slot): boolean => byPeriod.get(periodAndCount(slot))!.length === slot.buckets;
   return others
     .filter(({ slot, placement, scheduled }) => (placement === 'hash' && !scheduled) || isWhole(slot))
     .map(({ slot }) => slot);

@@ -1,9 +1,9 @@
 import * as v from 'valibot';
 import { periodOf, PLACEMENTS, type Placement, type Slot } from '../../workflows/schedule/index.ts';
 import { checkItem } from '../table/check-item.ts';
-import { PARTITIONS } from '../table/keys.ts';
+import { PARTITIONS, type Key } from '../table/keys.ts';
+import type { Ledger } from '../table/table.ts';
 import { readSlotRecords, slotExpiry } from './slot-records.ts';
-import type { Key, Ledger } from '../table/table.ts';
 
 const schema = v.object({ placement: v.picklist(PLACEMENTS) });
 

@@ -1,3 +1,4 @@
+import { sum } from '../../workflows/collections.ts';
 import type { Summary } from './slot-records.ts';
 
 /** How long a slot's successes took, in a few hundred bytes however many they are. */
@@ -30,7 +31,7 @@ export function addTime(times: RunTimes, storeId: string, ms: number): void {
 /** The time, in milliseconds, within which this share of the runs ended. */
 export function percentile(all: readonly Pick<RunTimes, 'steps'>[], share: number): number | undefined {
   const steps = all.flatMap(({ steps }) => Object.entries(steps)).sort(([a], [b]) => Number(a) - Number(b));
-  let left = share * steps.reduce((sum, [, count]) => sum + count, 0);
+  let left = share * sum(steps, ([, count]) => count);
   const [step] = steps.find(([, count]) => (left -= count) <= 0) ?? [];
   return step === undefined ? undefined : Math.round(2 ** (Number(step) / STEPS_PER_DOUBLING) - 1);
 }

@@ -1,4 +1,5 @@
 import * as v from 'valibot';
+import { sum } from '../../workflows/collections.ts';
 import {
   formatTime,
   HOUR,
@@ -11,9 +12,8 @@ import {
 import type { Redo } from '../store/round.ts';
 import { optionalNumber, slotSchema } from '../store/run-item.ts';
 import { checkItem, isUnexpired } from '../table/check-item.ts';
-import { assignments } from '../table/expressions.ts';
-import { INDEX, PARTITIONS } from '../table/keys.ts';
-import type { Key, Ledger } from '../table/table.ts';
+import { PARTITIONS, ttlAt, type Key } from '../table/keys.ts';
+import { assignments, type Ledger } from '../table/table.ts';
 import { versionsAfter, type RunTimes, type VersionTally } from './run-times.ts';
 
 /** Which round a record or a summary is about. */
@@ -144,8 +144,7 @@ export function isSummarized({ summary, executionArn, redriveCount }: SlotRecord
 
 /** The total of these counts over the records' summaries. */
 export function sumOf(records: readonly SlotRecord[], ...counts: (keyof Tally | 'failed')[]): number {
-  const values = records.flatMap(({ summary }) => counts.map((count) => summary?.[count] ?? 0));
-  return values.reduce((total, value) => total + value, 0);
+  return sum(records, ({ summary }) => sum(counts, (count) => summary?.[count]));
 }
 
 /** The slot's force, if no round has seen it through to every store. */
@@ -252,11 +251,11 @@ export function slotId({ time, buckets, every }: Slot): string {
 
 /** When what is kept about the slot expires, in epoch seconds as DynamoDB's TTL needs. */
 export function slotExpiry({ settings }: Ledger, slot: Slot): number {
-  return Math.ceil((periodOf(slot).end.getTime() + settings.retention) / 1000);
+  return ttlAt(periodOf(slot).end.getTime() + settings.retention);
 }
 
 function opening(ledger: Ledger, slot: Slot, round: RoundRef): Record<string, unknown> {
-  const index = { [INDEX.partitionKey]: PARTITIONS.slots, [INDEX.sortKey]: slotId(slot) };
+  const index = { ipk: PARTITIONS.slots, isk: slotId(slot) };
   return { slot, ...round, ...index, startedAt: ledger.clock.now(), ttl: slotExpiry(ledger, slot) };
 }
 

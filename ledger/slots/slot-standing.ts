@@ -1,11 +1,37 @@
-import { HOUR, MINUTE, slotLength } from '../../workflows/schedule/index.ts';
+import { executionName } from '../../workflows/job/index.ts';
+import { HOUR, MINUTE, slotLength, slotStart } from '../../workflows/schedule/index.ts';
 import { forgottenBefore } from '../job/retention.ts';
+import type { Failure } from '../store/failures.ts';
 import type { Round } from '../store/round.ts';
-import type { Ledger } from '../table/table.ts';
+import type { ErrorInfo } from '../store/run.ts';
+import type { JobNow, Ledger } from '../table/table.ts';
 import { isSummarized, unfinishedForce, type SlotRecord } from './slot-records.ts';
 
-/** How a slot stands by its own record. `red` includes an aborted execution, and `paused` means that it was passed over. */
-export type RecordedSlotState = 'green' | 'red' | 'running' | 'paused';
+/**
+ * `red` includes an aborted execution, and `paused` means that the slot was passed over. `missed` never started.
+ * `mended` ended red, and a redrive would now run none of its stores.
+ */
+export type SlotState = 'green' | 'red' | 'running' | 'paused' | 'mended' | 'missed';
+
+/** How a slot stands. One that was missed has no record. */
+export interface SlotStanding {
+  readonly state: SlotState;
+  readonly record?: SlotRecord | undefined;
+  /** Why the execution ended before it could judge its stores. */
+  readonly error?: ErrorInfo | undefined;
+  /** It is running to make good a round that failed or never began. */
+  readonly recovering?: boolean | undefined;
+  /** How many of its stores are failed now, if their records have been read. */
+  readonly failing?: number | undefined;
+}
+
+/** What the stores' records say of a slot that went wrong. */
+export interface SlotCheck {
+  /** Its stores that are still failed. */
+  readonly failures: Failure[];
+  /** Whether its execution left others unfinished, or ended before it had selected any. */
+  readonly leftOthers: boolean;
+}
 
 /** What Step Functions says of an execution. */
 export interface ExecutionState {
@@ -22,24 +48,68 @@ export function startGrace({ settings }: Pick<Ledger, 'settings'>): number {
 }
 
 /** How the slot stands, if its latest round has written that down. Otherwise only Step Functions knows. */
-export function endedState(record: SlotRecord): RecordedSlotState | undefined {
+export function endedState(record: SlotRecord): SlotState | undefined {
   if (isSummarized(record)) return record.summary?.failed ? 'red' : 'green';
   return record.paused && 'paused';
 }
 
 /**
- * The one answer to "how does this slot stand?", by its own record and execution. Its stores' records may say more.
+ * The one answer to "how does this slot stand?", by its own record and execution. Whoever has read its stores' records
+ * passes the answer on to `withStoresNow`.
  * @param execution That of its latest round, or undefined if Step Functions does not know it.
  */
 export function slotStanding(
   record: SlotRecord,
   execution: ExecutionState | undefined,
-  now: number,
-): RecordedSlotState {
+  { settings, clock }: JobNow,
+): SlotStanding {
+  const { slot, summary, startedAt } = record;
   const ended = endedState(record);
-  if (ended) return ended;
-  if (isAtWork(execution, record, now)) return 'running';
-  return execution?.status === 'SUCCEEDED' ? 'green' : 'red';
+  if (ended) return { record, state: ended };
+  if (!isAtWork(execution, record, clock.now())) {
+    return { record, state: execution?.status === 'SUCCEEDED' ? 'green' : 'red' };
+  }
+  const isLate = !settings.after && startedAt > slotStart(slot) + slotLength(slot);
+  const recovering = (execution?.redriveCount ?? 0) > 0 || (summary ? summary.failed > 0 : isLate);
+  return { record, state: 'running', recovering };
+}
+
+/**
+ * A slot's stores can change after it has ended. A red slot is then mended, or a green one red.
+ * @param failed How many failed runs name this slot as theirs, however they were started.
+ * @param check Without one, a red slot stays red.
+ */
+export function withStoresNow<Slot extends SlotStanding>(
+  slot: Slot,
+  failed: number,
+  check?: SlotCheck,
+): Slot {
+  const failing = Math.max(failed, check?.failures.length ?? 0);
+  if (slot.state === 'green') return failing > 0 ? { ...slot, state: 'red', failing } : slot;
+  if (slot.state !== 'red' || !check) return slot;
+  const isMended = failing === 0 && !check.leftOthers;
+  return isMended ? { ...slot, state: 'mended', error: undefined, failing } : { ...slot, failing };
+}
+
+/** Whether an operator started the slot's running round, after the slot's own time or as one of a range. */
+export function isBackfilling({ state, record, recovering }: SlotStanding): boolean {
+  if (state !== 'running' || record?.redriveCount !== 0) return false;
+  const name = executionName(record.executionArn);
+  return name.startsWith('backfill-') || (name.startsWith('run-') && recovering === true);
+}
+
+/** Whether a slot whose time is over counts towards the job being behind. A backfill starts old slots on purpose. */
+export function isStillOnFirstRound(slot: SlotStanding): boolean {
+  return slot.state === 'running' && !slot.record?.summary && !isBackfilling(slot);
+}
+
+/** Whether the slot's execution ended before it could judge its stores, and some of them are still unfinished. */
+export function endedEarly({ state, record }: SlotStanding): boolean {
+  return state === 'red' && record !== undefined && !isSummarized(record);
+}
+
+export function neverRan({ state }: SlotStanding): boolean {
+  return state === 'missed' || state === 'paused';
 }
 
 /** Whether the round of a slot record or a marker is still going. DescribeExecution may not yet know of a start or a redrive. */

@@ -1,10 +1,11 @@
-import { formatTime, nominalSpan, positionOf } from '../../workflows/schedule/index.ts';
+import pMap from 'p-map';
+import { DAY, formatTime, nominalSpan, positionOf } from '../../workflows/schedule/index.ts';
 import { kindOf } from '../kinds/kinds.ts';
-import { requestOverdueAt } from '../kinds/requested.ts';
-import { indexRange } from '../table/expressions.ts';
-import { INDEX, storeIdOf } from '../table/keys.ts';
+import { hasRequest, requestOverdueAt, type RequestedRecord } from '../kinds/requested.ts';
+import { storeIdOf } from '../table/keys.ts';
 import { Table, type Ledger } from '../table/table.ts';
 import { failedRuns, overdueAt, runNeedingAction } from './failures.ts';
+import { readRecords } from './look-up.ts';
 import { runsEachPeriod, type StoreRecord } from './record.ts';
 import { awaitsLeader, type Run } from './run.ts';
 import { isPaused } from './store-pause.ts';
@@ -23,7 +24,7 @@ const PAUSED = 'apart#paused';
 export function attentionKeys(record: StoreRecord, now: number): Record<string, string> {
   const sortKey = sortKeyOf(record, now);
   if (sortKey === undefined) return {};
-  return { [INDEX.partitionKey]: shardName(positionOf(record.storeId) % SHARDS), [INDEX.sortKey]: sortKey };
+  return { ipk: shardName(positionOf(record.storeId) % SHARDS), isk: sortKey };
 }
 
 /**
@@ -51,30 +52,18 @@ export function storesNeedingAction({ table }: Ledger, since: number, limit?: nu
   return storesBetween(table, `apart#${formatTime(since)}`, `apart#${ALWAYS}`, limit);
 }
 
-async function storesBetween(
-  table: Table,
-  first: string,
-  last: string,
-  limit: number | undefined,
-): Promise<string[]> {
-  const shards = Array.from({ length: SHARDS }, (_, shard) =>
-    indexRange(table, shardName(shard), first, last, limit),
-  );
-  return (await Promise.all(shards)).flat().map(storeIdOf);
+async function storesBetween(table: Table, first: string, last: string, limit?: number): Promise<string[]> {
+  const shards = Array.from({ length: SHARDS }, (_, shard) => shardName(shard));
+  return (await pMap(shards, (shard) => table.indexRange(shard, first, last, limit))).flat().map(storeIdOf);
 }
 
 function sortKeyOf(record: StoreRecord, now: number): string | undefined {
   if (isPaused(record, now)) return PAUSED;
   const failed = failedRuns(record);
-  const times = [
-    ...[...failed, ...record.runs.filter(awaitsLeader), ...(record.problem ? [record.problem] : [])].map(
-      ({ at }) => at,
-    ),
-    // A failed run that has moved to an item of its own is known here only by its period.
-    ...(runsEachPeriod(record) ? [] : record.periods.periodsThatAre('failed')).map(
-      (id) => nominalSpan(id).end,
-    ),
-  ];
+  const troubles = [...failed, ...record.runs.filter(awaitsLeader), record.problem ?? []].flat();
+  // A failed run that has moved to an item of its own is known here only by its period.
+  const failedPeriods = runsEachPeriod(record) ? [] : record.periods.periodsThatAre('failed');
+  const times = [...troubles.map(({ at }) => at), ...failedPeriods.map((id) => nominalSpan(id).end)];
   const overdue = overdueAt(record);
   const stopped = runNeedingAction(record);
   const lapses = ({ period }: Run): boolean => kindOf(period).lapses;
@@ -93,4 +82,22 @@ function sortKeyOf(record: StoreRecord, now: number): string | undefined {
 
 function shardName(shard: number): string {
   return `attention#${shard}`;
+}
+
+/** No wait of a request is longer than the longest `maxDuration`. */
+export const LONGEST_REQUEST_WAIT = 8 * DAY;
+
+/** Of each part of the index. In an outage there may be millions of failed stores, and few have a request. */
+const LATEST_FAILED = 125;
+
+/**
+ * The records of the stores whose requests will be overdue by the given time, and of failed stores that have any request.
+ * The index has one entry for a store, and lists one that has failed by its failure or its request, whichever came later.
+ */
+export async function readPendingRequests(ledger: Ledger, overdueBy: number): Promise<RequestedRecord[]> {
+  const lists = await Promise.all([
+    storesNeedingAttention(ledger, ledger.clock.now(), undefined, overdueBy),
+    storesNeedingAttention(ledger, 0, LATEST_FAILED, 0),
+  ]);
+  return (await readRecords(ledger, lists.flat())).filter(hasRequest);
 }

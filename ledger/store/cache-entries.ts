@@ -1,7 +1,7 @@
 import * as v from 'valibot';
 import { checkItem } from '../table/check-item.ts';
-import { PARTITIONS, storeKey } from '../table/keys.ts';
-import { STORE_FORMAT, type Key, type Ledger } from '../table/table.ts';
+import { PARTITIONS, storeKey, type Key } from '../table/keys.ts';
+import { STORE_FORMAT, type Ledger } from '../table/table.ts';
 
 /** Which entry is meant. A shared one has no `storeId`. */
 export interface CacheKey {

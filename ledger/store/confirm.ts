@@ -1,7 +1,7 @@
 import { slotStart } from '../../workflows/schedule/index.ts';
+import type { StoreExecution } from '../job/markers.ts';
 import { kindOf } from '../kinds/kinds.ts';
-import type { StoreExecution } from '../slots/store-executions.ts';
-import type { Ledger } from '../table/table.ts';
+import type { JobNow } from '../table/table.ts';
 import { hasRecovered, type Failure } from './failures.ts';
 import { isDoneInSlot } from './next-run.ts';
 import { runIn, type StoreRecord } from './record.ts';
@@ -12,10 +12,8 @@ import { isPaused } from './store-pause.ts';
 
 // A slot's report and an execution's marker say what was wrong when they were written. Only the record can say if it still is.
 
-type Context = Pick<Ledger, 'settings' | 'clock'>;
-
 /** The failure that a slot reported, as it is now. Undefined if it is over. */
-export function confirmFailure(record: StoreRecord, failure: Failure, ledger: Context): Failure | undefined {
+export function confirmFailure(record: StoreRecord, failure: Failure, ledger: JobNow): Failure | undefined {
   const { kind, period, slot } = failure;
   if (!period) return kind === 'rejected' || record.problem ? failure : undefined;
   const standing = standingInSlot(record, { period }, { slot }, ledger);
@@ -31,7 +29,7 @@ export function confirmFailure(record: StoreRecord, failure: Failure, ledger: Co
  * A slot may fail while it is finishing an earlier run, before it starts its own. This is true if that earlier run has
  * since succeeded, been skipped or passed out of retention, and the slot's own is still to do.
  */
-export function leftOwnRunUndone(record: StoreRecord, { period, slot }: Failure, ledger: Context): boolean {
+export function leftOwnRunUndone(record: StoreRecord, { period, slot }: Failure, ledger: JobNow): boolean {
   if (!period || !kindOf(period).isFinishedByNextRound || hasRecovered(record, period, slot)) return false;
   if (runIn(record, period)?.status === 'succeeded') return true;
   const status = recordedStatus(record, period);
@@ -40,7 +38,7 @@ export function leftOwnRunUndone(record: StoreRecord, { period, slot }: Failure,
 }
 
 /** Whether a store that an execution was to run by name still waits for that. If it has failed or been put on hold since, its record tells of that instead. */
-export function isStillUnreached(record: StoreRecord, marker: StoreExecution, ledger: Context): boolean {
+export function isStillUnreached(record: StoreRecord, marker: StoreExecution, ledger: JobNow): boolean {
   const { slot, period, redo, startedAt } = marker;
   const hasEnded = record.runs.some(
     (run) =>

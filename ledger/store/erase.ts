@@ -1,10 +1,10 @@
 import * as v from 'valibot';
 import { MINUTE } from '../../workflows/schedule/index.ts';
 import { checkItem } from '../table/check-item.ts';
-import { digest, PARTITIONS, STORE_ITEMS, storeKey } from '../table/keys.ts';
+import { digest, PARTITIONS, STORE_ITEMS, storeKey, ttlAt, type Key } from '../table/keys.ts';
+import { STORE_FORMAT, type Ledger } from '../table/table.ts';
 import { labelKey } from './labels.ts';
 import type { Account, StoreRecord } from './record.ts';
-import { STORE_FORMAT, type Key, type Ledger } from '../table/table.ts';
 
 const cursorSchema = v.object({
   firstPeriod: v.string(),
@@ -20,8 +20,7 @@ const LOCKED_FOR = 15 * MINUTE;
 
 /** The keys of all items in the store's partition, expired ones too. */
 export async function keysOfStore({ table }: Ledger, storeId: string): Promise<Key[]> {
-  const items = await table.query('#pk = :pk', { values: { pk: PARTITIONS.stores + storeId } });
-  return items.map(({ pk, sk }) => ({ pk, sk }));
+  return (await table.partition(PARTITIONS.stores + storeId)).map(({ pk, sk }) => ({ pk, sk }));
 }
 
 /** The hashes under which those items cache values. */
@@ -46,14 +45,14 @@ export async function deleteStore(
     // The schema leaves out all else that an account holds.
     const cursor = v.parse(cursorSchema, account);
     const item = { ...cursorKey(storeId), ...cursor, v: STORE_FORMAT };
-    await table.put(item, 'NOT #cursor > :cursor', { values: cursor });
+    await table.put(item, 'NOT #cursor > :cursor', cursor);
   }
   // The item of its present label is all that leads to the store once the record has gone, so that goes last.
   const labels = keys.filter(({ sk }) => sk.startsWith(STORE_ITEMS.label));
   const earlier = label === undefined ? [] : labels.filter(({ sk }) => sk !== labelKey(storeId, label).sk);
   for (const key of earlier) await table.delete(key);
   const own = storeKey(storeId, 'record');
-  if (!(await table.delete(own, 'attribute_not_exists(#pk) OR #rev = :revision', { values: { revision } }))) {
+  if (!(await table.delete(own, 'attribute_not_exists(#pk) OR #rev = :revision', { revision }))) {
     return false;
   }
   for (const key of keys) if (key.sk !== own.sk && !labels.includes(key)) await table.delete(key);
@@ -72,13 +71,13 @@ export async function whileRewritingFiles(
   rewrite: () => Promise<void>,
 ): Promise<boolean> {
   const [holder, now] = [digest(storeId), clock.now()];
-  const lock = { ...FILES_LOCK, holder, until: now + LOCKED_FOR, ttl: Math.ceil((now + LOCKED_FOR) / 1000) };
+  const lock = { ...FILES_LOCK, holder, until: now + LOCKED_FOR, ttl: ttlAt(now + LOCKED_FOR) };
   const values = { holder, now };
-  if (!(await table.put(lock, 'NOT #until > :now OR #holder = :holder', { values }))) return false;
+  if (!(await table.put(lock, 'NOT #until > :now OR #holder = :holder', values))) return false;
   try {
     await rewrite();
   } finally {
-    await table.put({ ...FILES_LOCK, ttl: lock.ttl }, '#holder = :holder', { values });
+    await table.put({ ...FILES_LOCK, ttl: lock.ttl }, '#holder = :holder', values);
   }
   return true;
 }

@@ -112,26 +112,13 @@ export interface StoreOnHold {
 export function whyOnHold(record: StoreRecord, now: number): StoreOnHold | undefined {
   const { storeId, label, pause } = record;
   if (pause && isPaused(record, now)) {
-    return {
-      storeId,
-      label,
-      state: 'paused',
-      since: formatTime(pause.at),
-      until: timeOf(pause.until),
-      reason: pause.reason,
-    };
+    const [since, until] = [formatTime(pause.at), timeOf(pause.until)];
+    return { storeId, label, state: 'paused', since, until, reason: pause.reason };
   }
   const run = runNeedingAction(record);
-  return (
-    run && {
-      storeId,
-      label,
-      state: 'needsAction',
-      since: formatTime(run.at),
-      reason: errorOf(run)?.message,
-      period: run.period.id,
-    }
-  );
+  if (!run) return undefined;
+  const [since, reason] = [formatTime(run.at), errorOf(run)?.message];
+  return { storeId, label, state: 'needsAction', since, reason, period: run.period.id };
 }
 
 /** What the store's own record says is wrong. Nothing is while it is paused. Call `withDisplacedRuns` first. */

@@ -34,20 +34,18 @@ export { isStillUnreached } from './confirm.ts';
 export { idempotencyKeyOf, jobPeriodOf, planWork } from './work.ts';
 
 // Reading records.
-export { withArchivedRuns } from './read-record.ts';
-export type { History } from './history.ts';
+export { withArchivedRuns, type History } from './read-record.ts';
 export { foldLabel, storesEverLabelled } from './labels.ts';
 
 // Writing a record: under a lease, or from outside one.
 export { Claim, claimStore } from './claim.ts';
 export { amendRecord } from './write-record.ts';
-export { failUnfinished, followersRun, reopenForPausedStore, markUnselected } from './without-handler.ts';
+export { failUnfinished, followersRun, markUnselected, reopenForPausedStore } from './without-handler.ts';
 export { cacheHashesIn, deleteStore, keysOfStore, readErasedAccount, whileRewritingFiles } from './erase.ts';
 
 // Pure changes, to pass to those writes.
 export { afterLastAttempt, takeUpRun, withCrash, withRun, withUsage, workedOn } from './transitions.ts';
-export { prepareEntry, termsOf, type JobTerms, type NoteEntry } from './note-entry.ts';
-export { withDetails } from './store-details.ts';
+export { prepareEntry, termsOf, withDetails, type JobTerms, type NoteEntry } from './note-entry.ts';
 export { withoutPause, withPause } from './store-pause.ts';
 export { withJobResyncs, withResync, withResyncDone } from './resync.ts';
 
@@ -60,22 +58,26 @@ export { leadersState } from '../kinds/leaders-periods.ts';
 // Requests.
 export {
   hasRequest,
+  needsMessage,
   periodOfRequest,
-  REQUEST_GRACE,
   requestOverdueAt,
   unservedAfter,
   type PendingRequest,
 } from '../kinds/requested.ts';
 export {
+  dropRequest,
+  isOnlyRequested,
   lastDueAt,
   nextHopAt,
   roundOfRequest,
+  withFailedStart,
   withNextHop,
   withRedrive,
   withRequest,
-} from './request-changes.ts';
-export { dropRequest, isOnlyRequested, withFailedStart } from './request-endings.ts';
+} from './requests.ts';
 
 // What a handler keeps beside the record.
 export { expireOwedSteps, keepStepsIfReopened, rewriteStepResults } from './steps.ts';
 export { readCacheEntry, writeCacheEntry, type CacheKey } from './cache-entries.ts';
+export { readRecords } from './look-up.ts';
+export { withTold } from './streak.ts';

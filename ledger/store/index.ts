@@ -34,10 +34,14 @@ export { isPaused } from './store-pause.ts';
 export { rerunOf } from '../kinds/kinds.ts';
 
 // Reading records.
-export { readRecord } from './read-record.ts';
+export { readHistory, readRecord, withDisplacedRuns } from './read-record.ts';
 export { lookUpRecords } from './look-up.ts';
-export { readHistory, withDisplacedRuns } from './history.ts';
-export { storesNeedingAttention, storesOnHold } from './attention.ts';
+export {
+  LONGEST_REQUEST_WAIT,
+  readPendingRequests,
+  storesNeedingAttention,
+  storesOnHold,
+} from './attention.ts';
 export { ambiguousLabel, storesLabelled, storesNamed } from './labels.ts';
 export { upgradePeriod } from '../older-formats/format-2.ts';
 
@@ -47,5 +51,4 @@ export type { SkipAnswer } from './write-off.ts';
 
 // Requests.
 export { isOnDemand, isRequestOverdue, type RequestedRecord } from '../kinds/requested.ts';
-export { howRequestEnded } from './request-endings.ts';
-export { LONGEST_REQUEST_WAIT, readPendingRequests } from './pending-requests.ts';
+export { howRequestEnded } from './requests.ts';

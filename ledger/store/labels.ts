@@ -1,9 +1,9 @@
 import { positionOf } from '../../workflows/schedule/index.ts';
 import { spellingsOf } from '../../workflows/sources/index.ts';
-import { digest, INDEX, storeIdOf, storeKey } from '../table/keys.ts';
-import { STORE_FORMAT, type Key, type Ledger } from '../table/table.ts';
+import { digest, storeIdOf, storeKey, type Key } from '../table/keys.ts';
+import { STORE_FORMAT, type Ledger } from '../table/table.ts';
 import { readRecord } from './read-record.ts';
-import { isKnown } from './record.ts';
+import { isKnown, type StoreRecord } from './record.ts';
 
 const SHARDS = 16;
 
@@ -20,8 +20,7 @@ export function foldLabel(label: string): string {
  */
 export async function saveLabel({ table }: Ledger, storeId: string, label: string): Promise<void> {
   const folded = foldLabel(label);
-  const index = { [INDEX.partitionKey]: shardOf(folded), [INDEX.sortKey]: folded };
-  await table.put({ ...labelKey(storeId, label), v: STORE_FORMAT, ...index });
+  await table.put({ ...labelKey(storeId, label), v: STORE_FORMAT, ipk: shardOf(folded), isk: folded });
 }
 
 /** The key of the item by which the index finds the store under this label. */
@@ -33,34 +32,20 @@ export function labelKey(storeId: string, label: string): Key {
 export async function storesEverLabelled(ledger: Ledger, typed: string): Promise<string[]> {
   const folded = foldLabel(typed);
   if (folded === '' || Buffer.byteLength(folded) > 1024) return [];
-  const names = { ipk: INDEX.partitionKey, isk: INDEX.sortKey };
-  const values = { shard: shardOf(folded), folded };
-  const hits = await ledger.table.query(
-    '#ipk = :shard AND #isk = :folded',
-    { names, values },
-    { index: INDEX.name },
-  );
-  return hits.map(storeIdOf);
+  return (await ledger.table.indexRange(shardOf(folded), folded, folded)).map(storeIdOf);
 }
 
-/** The stores that have this label now, in any letter case. */
-export async function storesLabelled(
-  ledger: Ledger,
-  typed: string,
-): Promise<{ id: string; label: string }[]> {
-  const folded = foldLabel(typed);
-  const stores: { id: string; label: string }[] = [];
-  for (const id of await storesEverLabelled(ledger, typed)) {
-    const { label } = await readRecord(ledger, id);
-    if (label !== undefined && foldLabel(label) === folded) stores.push({ id, label });
-  }
-  return stores;
+/** The records of the stores that have this label now, in any letter case. */
+export async function storesLabelled(ledger: Ledger, typed: string): Promise<StoreRecord[]> {
+  const records: StoreRecord[] = [];
+  for (const id of await storesEverLabelled(ledger, typed)) records.push(await readRecord(ledger, id));
+  return records.filter(({ label }) => label !== undefined && foldLabel(label) === foldLabel(typed));
 }
 
 /** The IDs of the stores that the ledger knows by this ID, or else by this label. */
 export async function storesNamed(ledger: Ledger, typed: string): Promise<string[]> {
   for (const id of spellingsOf(typed)) if (isKnown(await readRecord(ledger, id))) return [id];
-  return (await storesLabelled(ledger, typed)).map(({ id }) => id);
+  return (await storesLabelled(ledger, typed)).map(({ storeId }) => storeId);
 }
 
 /** What to tell someone who has named several stores by one label. */

@@ -1,4 +1,5 @@
 import pMap, { pMapIterable } from 'p-map';
+import { inBatches, toArray } from '../../workflows/collections.ts';
 import { format1Keys, withFormat1Items } from '../older-formats/format-1.ts';
 import { storeIdOf, storeKey } from '../table/keys.ts';
 import { MAX_BATCH_GET, type Item, type Ledger } from '../table/table.ts';
@@ -6,10 +7,10 @@ import { prepareRecord, type Question } from './read-record.ts';
 import { recordFromItem } from './record-item.ts';
 import { emptyRecord, type StoreRecord } from './record.ts';
 
-const BATCHES_IN_FLIGHT = 16;
+const BATCHES_AT_ONCE = 16;
 
 /** Of one batch. With the batches in flight, this stays within the SDK's 50 connections. */
-const VISITS_IN_FLIGHT = 3;
+const VISITS_AT_ONCE = 3;
 
 /** How `lookUpRecords` reads, and what it does with each record. */
 export interface LookUp<Store, Result> {
@@ -20,8 +21,8 @@ export interface LookUp<Store, Result> {
    * is read again consistently. Without this function, every read is consistent.
    */
   readonly trustStale?: ((store: Store, record: StoreRecord) => boolean) | undefined;
-  /** Visits run side by side, so one may write. */
-  readonly visit: (store: Store, record: StoreRecord) => Result | Promise<Result>;
+  /** Visits run side by side, so one may write. A store for which it gives undefined is left out. */
+  readonly visit: (store: Store, record: StoreRecord) => Result | undefined | Promise<Result | undefined>;
 }
 
 /**
@@ -35,24 +36,28 @@ export async function* lookUpRecords<Store extends { readonly id: string }, Resu
 ): AsyncGenerator<Result> {
   const readBatch = async (batch: Store[]): Promise<Result[]> => {
     const wanted = batch.filter((store) => question(store));
-    const records = await readRecords(ledger, wanted, question, !trustStale);
+    const records = await readItems(ledger, wanted, question, !trustStale);
     const distrusted = trustStale ? wanted.filter((store) => !trustStale(store, records.get(store.id)!)) : [];
-    for (const [id, record] of await readRecords(ledger, distrusted, question, true)) records.set(id, record);
+    for (const [id, record] of await readItems(ledger, distrusted, question, true)) records.set(id, record);
 
-    const visitOne = async (store: Store): Promise<Result> => {
+    const visitOne = async (store: Store): Promise<Result | undefined> => {
       const record = records.get(store.id) ?? emptyRecord(store.id);
       return visit(store, await prepareRecord(ledger, record, question(store) ?? {}));
     };
-    return (await pMap(batch, visitOne, { concurrency: VISITS_IN_FLIGHT })) as Result[];
+    const results = await pMap(batch, visitOne, { concurrency: VISITS_AT_ONCE });
+    return results.filter((result) => result !== undefined) as Result[];
   };
-  for await (const results of pMapIterable(inBatches(stores, MAX_BATCH_GET), readBatch, {
-    concurrency: BATCHES_IN_FLIGHT,
-  })) {
-    yield* results;
-  }
+  const batches = inBatches(stores, MAX_BATCH_GET);
+  for await (const part of pMapIterable(batches, readBatch, { concurrency: BATCHES_AT_ONCE })) yield* part;
 }
 
-async function readRecords<Store extends { readonly id: string }>(
+/** The records of the stores with these IDs, each once and in order. */
+export function readRecords(ledger: Ledger, ids: Iterable<string>): Promise<StoreRecord[]> {
+  const stores = Array.from(new Set(ids), (id) => ({ id }));
+  return toArray(lookUpRecords(ledger, stores, { visit: (_store, record) => record }));
+}
+
+async function readItems<Store extends { readonly id: string }>(
   ledger: Ledger,
   stores: readonly Store[],
   question: (store: Store) => Question | undefined,
@@ -72,14 +77,4 @@ async function readRecords<Store extends { readonly id: string }>(
   const fold = (item: Item): StoreRecord => withFormat1Items(ledger, records.get(storeIdOf(item))!, [item]);
   for (const item of await table.getMany(oldKeys, consistent)) records.set(storeIdOf(item), fold(item));
   return records;
-}
-
-function* inBatches<Value>(values: Iterable<Value>, size: number): Generator<Value[]> {
-  let batch: Value[] = [];
-  for (const value of values) {
-    if (batch.push(value) < size) continue;
-    yield batch;
-    batch = [];
-  }
-  if (batch.length > 0) yield batch;
 }

@@ -1,13 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
+import { remember } from '../../workflows/collections.ts';
 import { firstPeriodStart, type Job } from '../../workflows/job/index.ts';
 import { formatTime, scheduleToText, type Placing, type Schedule } from '../../workflows/schedule/index.ts';
 import { safeText } from '../../workflows/secrets/index.ts';
-import { remember, unclearBound, type StoreEntry } from '../../workflows/sources/index.ts';
+import { unclearBound, type StoreEntry } from '../../workflows/sources/index.ts';
 import { firstBilledDate } from '../job/billing-start.ts';
 import type { JobState } from '../job/job-state.ts';
 import { leadersState, withLeadersPeriods } from '../kinds/leaders-periods.ts';
 import { isReopenedByHalf, withTerms } from '../kinds/lifetimes.ts';
-import { leaderLedger, type FollowersLedger, type Ledger } from '../table/table.ts';
+import { closedAccount } from '../kinds/owed.ts';
+import { leaderLedger, type Ledger } from '../table/table.ts';
 import { readErasedAccount } from './erase.ts';
 import { readRecord, withArchivedRuns } from './read-record.ts';
 import type { Lifetime, StoreRecord } from './record.ts';
@@ -87,7 +89,7 @@ export function entryNoter(
 
 /** Gives a function that brings one store's record up to date with the source and the leader, or leaves it undefined. */
 export async function prepareEntry(
-  ledger: FollowersLedger,
+  ledger: Ledger,
   noteEntry: NoteEntry,
   known: StoreRecord,
   entry: StoreEntry,
@@ -125,4 +127,16 @@ function comparable({ label, schedule, problem, account }: StoreRecord): unknown
     [given, ...lifetimes].map((lifetime) => [lifetime?.from, lifetime?.until]),
     fromLeader?.map(({ id, start, end }) => [id, start, end]),
   ];
+}
+
+/** The record with the label and schedule that the source gave. They ride on a write that is made anyway. */
+export function withDetails(
+  record: StoreRecord,
+  store: Pick<StoreEntry, 'label' | 'schedule'>,
+  { each }: Round,
+): StoreRecord {
+  // What a store owes depends on its schedule, so Select bucket has written both before any run.
+  if (each) return record;
+  // A job that has left `periods: 'each'` keeps each store's cursor, in case it goes back.
+  return { ...record, label: store.label, schedule: store.schedule, account: closedAccount(record) };
 }

@@ -1,8 +1,9 @@
 import * as v from 'valibot';
+import { kindOf } from '../kinds/kinds.ts';
 import { periodKey, type RunPeriod } from '../kinds/run-period.ts';
 import { checkItem, isUnexpired } from '../table/check-item.ts';
-import { storeKey } from '../table/keys.ts';
-import { STORE_FORMAT, type Item, type Key, type Ledger } from '../table/table.ts';
+import { storeKey, ttlAt, type Key } from '../table/keys.ts';
+import { STORE_FORMAT, type Item, type Ledger } from '../table/table.ts';
 import type { StoreRecord } from './record.ts';
 import {
   finishedRunSchema,
@@ -30,7 +31,7 @@ export async function saveDisplacedRun(
 ): Promise<void> {
   const { storeId, revision: rev } = record;
   const item = { ...itemFor(ledger, runKey(storeId, run.period), [run]), rev, run: unfinishedRunToItem(run) };
-  await ledger.table.put(item, 'attribute_not_exists(#pk) OR #rev < :rev', { values: { rev } });
+  await ledger.table.put(item, 'attribute_not_exists(#pk) OR #rev < :rev', { rev });
 }
 
 /** Copies finished runs to history items. */
@@ -81,13 +82,8 @@ export async function withLargeResults(ledger: Ledger, storeId: string, runs: Ru
   return runs.map((run) => {
     if (!isApart(run)) return run;
     const item = items.get(resultKey(storeId, run).sk);
-    return {
-      ...run,
-      result:
-        item?.at === run.at
-          ? checkItem(resultItemSchema, item)
-          : { dropped: 'It has expired, or a later one has replaced it.' },
-    };
+    if (item?.at === run.at) return { ...run, result: checkItem(resultItemSchema, item) };
+    return { ...run, result: { dropped: 'It has expired, or a later one has replaced it.' } };
   });
 }
 
@@ -103,7 +99,7 @@ async function readAll({ table, clock }: Ledger, prefix: Key): Promise<Item[]> {
 
 function itemFor({ settings }: Ledger, key: Key, runs: readonly Run[]): Item {
   const expiry = Math.max(...runs.map((run) => keptUntil(run, settings.retention)));
-  return { ...key, v: STORE_FORMAT, ttl: Math.ceil(expiry / 1000) };
+  return { ...key, v: STORE_FORMAT, ttl: ttlAt(expiry) };
 }
 
 function runKey(storeId: string, period: RunPeriod): Key {
@@ -111,10 +107,5 @@ function runKey(storeId: string, period: RunPeriod): Key {
 }
 
 function resultKey(storeId: string, { period, at }: SucceededRun): Key {
-  // A period's runs on demand share one item, so that they cannot pile up.
-  return storeKey(
-    storeId,
-    'result',
-    period.kind === 'requested' ? `now:${period.id}` : `${periodKey(period)}#${at}`,
-  );
+  return storeKey(storeId, 'result', kindOf(period).resultName?.(period) ?? `${periodKey(period)}#${at}`);
 }

@@ -1,14 +1,23 @@
+import { nominalSpan } from '../../workflows/schedule/index.ts';
+import { kindOf } from '../kinds/kinds.ts';
 import { isReopened } from '../kinds/owed.ts';
+import { requestedAt } from '../kinds/requested.ts';
 import { periodKey, type RunPeriod } from '../kinds/run-period.ts';
 import { readFormat1Items, withFormat1Items } from '../older-formats/format-1.ts';
 import { storeKey } from '../table/keys.ts';
 import type { Item, Ledger } from '../table/table.ts';
-import { readArchivedRuns, readDisplacedRun } from './older-runs.ts';
+import {
+  keptUntil,
+  readArchivedRuns,
+  readDisplacedRun,
+  readDisplacedRuns,
+  withLargeResults,
+} from './older-runs.ts';
 import { recordFromItem } from './record-item.ts';
 import { allRuns, emptyRecord, runIn, type StoreRecord } from './record.ts';
 import type { Redo } from './round.ts';
 import { recordedStatus } from './run-state.ts';
-import { isFinishedStatus, type Run } from './run.ts';
+import { isFinishedStatus, isUnfinished, type Run } from './run.ts';
 import { writeOffExpiredLease } from './transitions.ts';
 
 /** What a reader is going to ask of a record, and so which of its older runs must be read too. */
@@ -66,14 +75,14 @@ export async function withArchivedRuns(ledger: Ledger, record: StoreRecord): Pro
 }
 
 /** Adds the runs of periods that the record has no run for. Of several for one period, the first counts. */
-export function withOlderRuns(record: StoreRecord, runs: readonly Run[]): StoreRecord {
+function withOlderRuns(record: StoreRecord, runs: readonly Run[]): StoreRecord {
   const known = new Set(allRuns(record).map(({ period }) => periodKey(period)));
   const added = runs.filter(({ period }) => !known.has(periodKey(period)) && known.add(periodKey(period)));
   return { ...record, olderRuns: [...record.olderRuns, ...added] };
 }
 
 /** Whether the status is that of a run that has begun and not finished. */
-export function isOpenStatus(status: string): boolean {
+function isOpenStatus(status: string): boolean {
   return status === 'waiting' || status === 'failed' || status === 'unselected';
 }
 
@@ -97,4 +106,47 @@ async function withRunFor(
   return redo && (isFinishedStatus(status) || status === 'forgotten')
     ? withArchivedRuns(ledger, record)
     : record;
+}
+
+/** A store's record with every run that `retention` keeps, and the periods of those runs, oldest first. */
+export interface History {
+  readonly record: StoreRecord;
+  /** One that is running for the first time has no run yet. */
+  readonly periods: RunPeriod[];
+}
+
+/** The record is read first. A run that moves out of it meanwhile is then seen twice, and not missed. */
+export async function readHistory(ledger: Ledger, storeId: string): Promise<History> {
+  const { settings, clock } = ledger;
+  const archived = await withArchivedRuns(ledger, await readRecord(ledger, storeId));
+  const whole = await withDisplacedRuns(ledger, archived);
+  const isKept = (run: Run): boolean =>
+    (isUnfinished(run) && !kindOf(run.period).lapses) || keptUntil(run, settings.retention) > clock.now();
+  // Readers take the last run for the latest, so the older ones go first.
+  const runs = await withLargeResults(ledger, storeId, [...whole.olderRuns, ...whole.runs].filter(isKept));
+  // A run on demand comes after its period's scheduled run if it began later.
+  const windowEnds = new Map(
+    runs.map((run) => [periodKey(run.period), 'window' in run ? run.window?.until : undefined]),
+  );
+  const timeOf = (period: RunPeriod): number =>
+    requestedAt({ period }) ||
+    Math.min(Math.max(windowEnds.get(periodKey(period)) ?? 0, period.start), period.end - 1);
+  const leased = whole.lease ? [whole.lease.period] : [];
+  const periods = new Map(
+    [...leased, ...runs.map(({ period }) => period)].map((one) => [periodKey(one), one]),
+  );
+  return {
+    record: { ...whole, runs, olderRuns: [] },
+    periods: [...periods.values()].toSorted((a, b) => timeOf(a) - timeOf(b) || a.end - b.end),
+  };
+}
+
+/** The record with its unfinished runs that have moved to items of their own. A store that has none costs no read. */
+export async function withDisplacedRuns(ledger: Ledger, record: StoreRecord): Promise<StoreRecord> {
+  const open = record.periods.periodsThatAre('waiting', 'failed', 'unselected');
+  if (open.every((id) => runIn(record, nominalSpan(id)))) return record;
+  const displaced = await readDisplacedRuns(ledger, record.storeId);
+  // A copy stays behind when its period finishes.
+  const unfinished = displaced.filter(({ period }) => isOpenStatus(recordedStatus(record, period)));
+  return withOlderRuns(record, unfinished);
 }

@@ -13,6 +13,7 @@ import {
   finishedRunSchema,
   finishedRunToItem,
   optionalNumber,
+  redoSchema,
   unfinishedRunSchema,
   unfinishedRunToItem,
 } from './run-item.ts';
@@ -22,29 +23,16 @@ import { isFinished, isUnfinished } from './run.ts';
 export function leaseToItem(lease: Lease): unknown[] {
   const { token, startedAt, until, requestId, child, code, alone, round } = lease;
   const { key, slot, redo } = round;
-  const roundPart = [
-    key,
-    slotStart(slot),
-    slot.every,
-    slot.buckets,
-    redo ? { ...redo, since: undefined } : null,
-  ];
+  const stored = redo ? { ...redo, since: undefined } : null;
+  const roundPart = [key, slotStart(slot), slot.every, slot.buckets, stored];
   return [token, startedAt, until, requestId, child, code, alone, periodToItem(lease.period), ...roundPart];
 }
 
 const [text, number] = [v.string(), v.number()];
 
+const holderPart = [text, number, number, text, text, text, v.boolean(), periodSchema] as const;
 const leaseSchema: v.GenericSchema<unknown, Lease> = v.pipe(
-  v.tuple([
-    ...([text, number, number, text, text, text, v.boolean(), periodSchema] as const),
-    ...([
-      text,
-      number,
-      number,
-      number,
-      v.nullable(v.object({ before: number, force: v.boolean() })),
-    ] as const),
-  ]),
+  v.tuple([...holderPart, text, number, number, number, v.nullable(redoSchema)]),
   v.transform(([token, startedAt, until, requestId, child, code, alone, period, ...rest]): Lease => {
     const [key, time, every, buckets, redo] = rest;
     const round = { key, slot: { time: formatTime(time), every, buckets }, redo: redo ?? undefined };
@@ -54,30 +42,15 @@ const leaseSchema: v.GenericSchema<unknown, Lease> = v.pipe(
 
 const lifetimeSchema = v.object({ from: number, until: optionalNumber });
 
-const owedPeriodsSchema = v.optional(
-  v.array(
-    v.pipe(
-      periodSchema,
-      v.transform((period) => period as OwedPeriod),
-    ),
-  ),
-);
+const owedPeriodsSchema = v.optional(v.array(periodSchema as v.GenericSchema<unknown, OwedPeriod>));
+const whySchema = v.picklist(['dropped', 'forgiven', 'billedInError']);
 
 const accountSchema: v.GenericSchema<unknown, Account> = v.object({
   lifetimes: v.array(lifetimeSchema),
   given: v.optional(lifetimeSchema),
   fromLeader: owedPeriodsSchema,
   dropped: owedPeriodsSchema,
-  adjustments: v.optional(
-    v.array(
-      v.object({
-        why: v.picklist(['dropped', 'forgiven', 'billedInError']),
-        from: number,
-        until: number,
-        at: number,
-      }),
-    ),
-  ),
+  adjustments: v.optional(v.array(v.object({ why: whySchema, from: number, until: number, at: number }))),
   firstPeriod: text,
   firstStart: number,
   cursor: optionalNumber,
@@ -113,21 +86,12 @@ const recordSchema = v.object({
   request: v.optional(requestSchema),
   pause: v.optional(v.object({ at: number, until: optionalNumber, reason: v.optional(text) })),
   resync: v.optional(v.object({ at: number, since: optionalNumber, jobAt: optionalNumber })),
-  done: v.optional(v.array(finishedRunSchema)),
-  open: v.optional(v.array(unfinishedRunSchema)),
+  done: v.optional(v.array(finishedRunSchema), []),
+  open: v.optional(v.array(unfinishedRunSchema), []),
 });
 
 export function recordFromItem(item: Item): StoreRecord {
-  const {
-    rev,
-    released,
-    periods,
-    mark,
-    until,
-    done = [],
-    open = [],
-    ...rest
-  } = checkItem(recordSchema, item);
+  const { rev, released, periods, mark, until, done, open, ...rest } = checkItem(recordSchema, item);
   const runs = [...done, ...open];
   return {
     ...rest,

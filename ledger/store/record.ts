@@ -6,6 +6,7 @@ import type { Resync } from './resync.ts';
 import type { Round } from './round.ts';
 import type { Run } from './run.ts';
 import type { StorePause } from './store-pause.ts';
+import type { Streak } from './streak.ts';
 
 /**
  * One attempt's hold on a store.
@@ -61,15 +62,6 @@ export interface Account {
   readonly cursor?: number | undefined;
   /** The ID of the latest settled period that is named by a date. */
   readonly lastDateId?: string | undefined;
-}
-
-/** The slots in a row in which the store has failed. */
-export interface Streak {
-  readonly count: number;
-  /** When the latest of them started. */
-  readonly slotStart: number;
-  /** How many of them `onFailure` has been told of. Format 2 has none, which stands for all. */
-  readonly told?: number | undefined;
 }
 
 /** All that the ledger decides about a store. It is one item, which never expires. */

@@ -8,6 +8,7 @@ export const errorSchema = v.object({ name: v.string(), message: v.string() });
 
 export const slotSchema = v.object({ time: v.string(), every: v.number(), buckets: v.number() });
 
+export const redoSchema = v.object({ before: v.number(), force: v.boolean() });
 export const windowSchema = v.object({ since: optionalNumber, until: v.number() });
 
 export const checkpointSchema = v.object({
@@ -30,15 +31,8 @@ export function finishedRunToItem(run: FinishedRun): unknown[] {
   if (run.status === 'skipped') return [...common, run.attempts, run.reason];
   const { attempts, window, ms, result, count } = run;
   const stored = result && ('json' in result ? result.json : result);
-  return [
-    ...common,
-    attempts,
-    window.since ?? null,
-    window.until,
-    ms,
-    stored ?? null,
-    ...(count ? [count] : []),
-  ];
+  const row = [...common, attempts, window.since ?? null, window.until, ms, stored ?? null];
+  return count ? [...row, count] : row;
 }
 
 const rowStart = [periodSchema, v.number(), v.array(v.string())] as const;
@@ -52,31 +46,16 @@ const resultSchema: v.GenericSchema<unknown, StoredResult> = v.union([
   v.object({ apart: v.literal(true) }),
 ]);
 
+const windowPart = [v.nullable(v.number()), v.number()] as const;
+const resultPart = [v.nullable(resultSchema), optionalNumber] as const;
+
 export const finishedRunSchema: v.GenericSchema<unknown, FinishedRun> = v.union([
   v.pipe(
-    v.tuple([
-      v.literal('su'),
-      ...rowStart,
-      v.number(),
-      v.nullable(v.number()),
-      v.number(),
-      v.number(),
-      v.nullable(resultSchema),
-      optionalNumber,
-    ]),
+    v.tuple([v.literal('su'), ...rowStart, v.number(), ...windowPart, v.number(), ...resultPart]),
     v.transform(([, period, at, codes, attempts, since, until, ms, result, count]): FinishedRun => {
       const window = { since: since ?? undefined, until };
-      return {
-        status: 'succeeded',
-        period,
-        at,
-        codes,
-        attempts,
-        window,
-        ms,
-        result: result ?? undefined,
-        ...(count && { count }),
-      };
+      const rest = { result: result ?? undefined, ...(count && { count }) };
+      return { status: 'succeeded', period, at, codes, attempts, window, ms, ...rest };
     }),
   ),
   v.pipe(

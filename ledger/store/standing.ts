@@ -2,11 +2,11 @@ import { slotAt, slotStart } from '../../workflows/schedule/index.ts';
 import { lastSettledRun, unsettledPeriods } from '../kinds/owed.ts';
 import { isRequestOverdue } from '../kinds/requested.ts';
 import type { RunPeriod } from '../kinds/run-period.ts';
-import type { Ledger } from '../table/table.ts';
+import type { JobNow } from '../table/table.ts';
 import { carriedSince } from './carry-over.ts';
 import { failuresIn, invalidStore, whyFailed, whyOnHold, type Failure } from './failures.ts';
-import type { History } from './history.ts';
 import { nextRun, type StoreInRound } from './next-run.ts';
+import type { History } from './read-record.ts';
 import { runIn, type StoreRecord } from './record.ts';
 import type { Round } from './round.ts';
 import { runState, type RunState } from './run-state.ts';
@@ -33,7 +33,7 @@ export function standingInSlot(
   record: StoreRecord,
   store: StoreInRound,
   round: Omit<Round, 'key'>,
-  { settings, clock }: Pick<Ledger, 'settings' | 'clock'>,
+  { settings, clock }: JobNow,
 ): StoreInSlot {
   const refusal = store.refusal ?? (record.problem && invalidStore(record.problem.message));
   const isRefused = store.refusal !== undefined || store.problem !== undefined || round.each;
@@ -120,18 +120,10 @@ export const REQUEST_OVERDUE: ErrorInfo = {
 };
 
 /** A request that is long overdue has not failed, and will still be served. Meanwhile the store counts as not reached. */
-export function overdueRequest(
-  record: StoreRecord,
-  { settings, clock }: Pick<Ledger, 'settings' | 'clock'>,
-): Failure[] {
-  if (
-    !settings.onDemand ||
-    record.lease ||
-    isPaused(record, clock.now()) ||
-    !isRequestOverdue(record, clock.now())
-  ) {
-    return [];
-  }
+export function overdueRequest(record: StoreRecord, { settings, clock }: JobNow): Failure[] {
+  const now = clock.now();
+  const isExcused = !settings.onDemand || record.lease || isPaused(record, now);
+  if (isExcused || !isRequestOverdue(record, now)) return [];
   const { storeId, label, request } = record;
   const slot = slotAt(request!.after, settings);
   return [{ storeId, label, kind: 'notReached', slot, error: REQUEST_OVERDUE, onDemand: true }];
@@ -141,7 +133,7 @@ export function overdueRequest(
 export function storeStanding(
   { record, periods }: History,
   reach: Reach,
-  { settings, clock }: Pick<Ledger, 'settings' | 'clock'>,
+  { settings, clock }: JobNow,
 ): StoreStanding {
   const hold = whyOnHold(record, clock.now());
   // A request that came afterwards says that the owner has acted.
@@ -170,10 +162,8 @@ export function storeStanding(
     return { state: 'running', cause: hold || isGoingOn(record, record.lease.period) ? undefined : cause };
   }
   if (missed) {
-    return {
-      state: 'notReached',
-      cause: { period: missed.period, error: missed.error, reason: missed.reason },
-    };
+    const { slot: _slot, ...why } = missed;
+    return { state: 'notReached', cause: why };
   }
   if (!run) {
     if (record.request ?? !unsettledPeriods(record).next().done) return { state: 'queued' };

@@ -2,7 +2,7 @@ import { DAY } from '../../workflows/schedule/index.ts';
 import { kindOf } from '../kinds/kinds.ts';
 import { isReopened } from '../kinds/owed.ts';
 import { periodKey, type RunPeriod } from '../kinds/run-period.ts';
-import { storeKey } from '../table/keys.ts';
+import { storeKey, ttlAt } from '../table/keys.ts';
 import { STORE_FORMAT, Table, type Item, type Ledger } from '../table/table.ts';
 import type { StoreRecord } from './record.ts';
 
@@ -36,7 +36,7 @@ async function keepStepsFor(
   period: RunPeriod,
   ms: number,
 ): Promise<void> {
-  const values = { ttl: Math.ceil((clock.now() + ms) / 1000), v: STORE_FORMAT };
+  const values = { ttl: ttlAt(clock.now() + ms), v: STORE_FORMAT };
   for (const { pk, sk } of await readSteps(table, storeId, period)) {
     await table.update({ pk, sk }, { set: ['#ttl = :ttl'], condition: 'attribute_exists(#pk)', values });
   }

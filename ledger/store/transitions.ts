@@ -10,13 +10,12 @@ import {
   withoutCheckpoint,
 } from './carry-over.ts';
 import { runIn, type Lease, type StoreRecord } from './record.ts';
-import { isRequestRound, type Round } from './round.ts';
+import type { Round } from './round.ts';
 import { dueState, recordedStatus } from './run-state.ts';
 import {
   errorOf,
   isUnfinished,
   latestRounds,
-  needsAction,
   usageIn,
   type ErrorInfo,
   type FailedRun,
@@ -27,6 +26,7 @@ import {
   type WaitingRun,
 } from './run.ts';
 import { isPaused } from './store-pause.ts';
+import { streakAfter } from './streak.ts';
 
 /** These bound a run however often it is redriven or its code deployed. */
 const MAX_ROUNDS = 20;
@@ -46,20 +46,10 @@ export function takeUpRun(record: StoreRecord, period: RunPeriod, round: Round, 
   const fresh = { status: 'waiting', period, slot: round.slot, at } as const;
   if (known && isUnfinished(known)) {
     const { rounds, window, checkpoint, progress, child, replaces } = known;
+    const kept = { rounds, window, checkpoint, progress, child, replaces, error: errorOf(known) };
     // A force starts afresh, so what it finishes is none of the earlier code's work.
     const codes = round.redo?.force && known.at < round.redo.before ? [] : known.codes;
-    const run = {
-      ...fresh,
-      ...carriedInto(known, round, now),
-      rounds,
-      codes,
-      window,
-      checkpoint,
-      progress,
-      child,
-      replaces,
-      error: errorOf(known),
-    };
+    const run = { ...fresh, ...carriedInto(known, round, now), ...kept, codes };
     // A forced attempt may die before it saves anything, and no other round may then go on from the work that it replaced.
     return checkpoint && precedesForce(checkpoint, round) ? withoutCheckpoint(run) : run;
   }
@@ -109,12 +99,8 @@ export function afterLastAttempt(
 }
 
 /** Leaves the period unsettled, and no longer a failure, because the source has stopped giving the store. */
-export function unselectRun({
-  why: _why,
-  notBefore: _notBefore,
-  error: _error,
-  ...rest
-}: WaitingRun): UnselectedRun {
+export function unselectRun(run: WaitingRun): UnselectedRun {
+  const { why: _why, notBefore: _notBefore, error: _error, ...rest } = run;
   return { ...rest, status: 'unselected' };
 }
 
@@ -126,7 +112,7 @@ export function withRun(record: StoreRecord, given: Run, slot: Slot): StoreRecor
   const { period } = run;
   const runs = [...record.runs.filter((other) => !isSamePeriod(other.period, period)), run];
   const pause = isPaused(record, run.at) ? record.pause : undefined;
-  const next = { ...record, runs, pause, streak: streakAfter(record, run, slotStart(slot)) };
+  const next = { ...record, runs, pause, streak: streakAfter(record.streak, run, slotStart(slot)) };
   return kindOf(period).settle(next, run, slotStart(slot));
 }
 
@@ -173,18 +159,4 @@ export function writeOffExpiredLease(record: StoreRecord, maxAttempts: number, n
   const { lease } = record;
   if (!lease || lease.until >= now) return record;
   return withCrash(record, lease, maxAttempts, { at: lease.until, error: CUT_OFF });
-}
-
-/**
- * A redrive of the same slot does not lengthen the streak, and a backfill of an earlier one does not end it.
- * A run on demand does not lengthen it either, or a busy store's webhooks would make an hour's outage look like days.
- */
-function streakAfter({ streak }: StoreRecord, run: Run, start: number): StoreRecord['streak'] {
-  if (run.status === 'succeeded') return streak && start < streak.slotStart ? streak : undefined;
-  if (run.status !== 'failed' && run.status !== 'expired' && !needsAction(run)) return streak;
-  // A slot may finish a request's run, and a request a slot's. What counts is which of the two made the attempt.
-  const [key = ''] = (isUnfinished(run) && latestRounds(run)[0]) || [];
-  if (isRequestRound(key)) return streak;
-  const { count = 0, told = count } = streak ?? {};
-  return streak && start <= streak.slotStart ? streak : { count: count + 1, slotStart: start, told };
 }

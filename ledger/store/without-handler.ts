@@ -13,7 +13,7 @@ import {
   type FinishedRun,
   type Run,
 } from './run.ts';
-import { withDetails } from './store-details.ts';
+import { withDetails } from './note-entry.ts';
 import { CUT_OFF, failRun, takeUpRun, unselectRun, withRun } from './transitions.ts';
 import { amendRecord } from './write-record.ts';
 
@@ -25,17 +25,15 @@ type Store = StoreInRound & Pick<StoreEntry, 'id' | 'label' | 'schedule'>;
 export async function reopenForPausedStore(ledger: Ledger, round: Round, store: Store): Promise<void> {
   if (!round.redo?.force) return;
   const at = Math.max(ledger.clock.now(), round.redo.before);
-  const periodsIn = (record: StoreRecord): RunPeriod[] =>
-    periodsOf(record, store, round).filter(
-      (period) =>
-        isFinishedStatus(recordedStatus(record, period)) && dueState(record, period, round, at) === 'paused',
-    );
-  await amendRecord(ledger, store.id, questionFor(store, round), (record) =>
-    periodsIn(record).reduce<StoreRecord | undefined>(
-      (changed = record, period) => withRun(changed, takeUpRun(changed, period, round, at), round.slot),
-      undefined,
-    ),
-  );
+  await amendRecord(ledger, store.id, questionFor(store, round), (record) => {
+    let changed: StoreRecord | undefined;
+    for (const period of periodsOf(record, store, round)) {
+      const isRedone = isFinishedStatus(recordedStatus(record, period));
+      if (!isRedone || dueState(record, period, round, at) !== 'paused') continue;
+      changed = withRun(changed ?? record, takeUpRun(changed ?? record, period, round, at), round.slot);
+    }
+    return changed;
+  });
 }
 
 /**
@@ -100,17 +98,10 @@ export function followersRun(
 ): Run | undefined {
   const at = Math.max(clock.now(), round.redo?.before ?? 0);
   if (dueState(own, period, round, at) !== 'due') return undefined;
-  if (leaders === 'expired') return { status: 'expired', period, at, codes: [] };
-  if (leaders === 'skipped') {
-    return {
-      status: 'skipped',
-      period,
-      at,
-      codes: [],
-      attempts: 0,
-      reason: skippedByLeader(settings.after!),
-    };
-  }
+  const unrun = { period, at, codes: [] };
+  if (leaders === 'expired') return { ...unrun, status: 'expired' };
+  const reason = skippedByLeader(settings.after!);
+  if (leaders === 'skipped') return { ...unrun, status: 'skipped', attempts: 0, reason };
   // A forced run that must wait reopens the period, so that whichever round follows the leader's success runs it.
   const status = recordedStatus(own, period);
   return status === 'notStarted' || (isFinishedStatus(status) && round.redo?.force)

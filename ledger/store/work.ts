@@ -37,11 +37,7 @@ export function idempotencyKeyOf(
   period: RunPeriod,
   doesResyncOf: number | undefined,
 ): string {
-  const parts = [
-    jobName,
-    storeId,
-    ...kindOf(period).keyOf(period),
-    ...(doesResyncOf ? ['resync', doesResyncOf] : []),
-  ];
+  const parts = [jobName, storeId, ...kindOf(period).keyOf(period)];
+  if (doesResyncOf) parts.push('resync', doesResyncOf);
   return hash('sha256', JSON.stringify(parts), 'hex').slice(0, 32);
 }

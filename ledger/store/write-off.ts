@@ -1,12 +1,11 @@
 import { slotAt } from '../../workflows/schedule/index.ts';
 import { periodBetween } from '../kinds/cut-periods.ts';
-import { owedPeriods, reopenedPeriods } from '../kinds/owed.ts';
+import { closedAccount, owedPeriods, reopenedPeriods } from '../kinds/owed.ts';
 import type { RunPeriod } from '../kinds/run-period.ts';
 import type { Ledger } from '../table/table.ts';
 import { runIn, type StoreRecord } from './record.ts';
 import type { SkippedRun } from './run.ts';
 import { expireOwedSteps } from './steps.ts';
-import { closedAccount } from './store-details.ts';
 import { withRun } from './transitions.ts';
 import { amendRecord } from './write-record.ts';
 

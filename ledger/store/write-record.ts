@@ -94,7 +94,7 @@ export async function saveRecord(ledger: Ledger, record: StoreRecord): Promise<S
   await archiveRuns(ledger, record, archived);
   if (label !== undefined && label !== stored.label) await saveLabel(ledger, storeId, label);
   const item = archived.length > 0 ? toItem(next) : whole;
-  const written = await table.put(item, '#rev = :revision', { values: { revision } });
+  const written = await table.put(item, '#rev = :revision', { revision });
   return written ? { ...next, olderRuns: [...displaced, ...archived, ...record.olderRuns] } : undefined;
 }
 

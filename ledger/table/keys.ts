@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
-import type { Key } from './table.ts';
+
+export type Key = { readonly pk: string; readonly sk: string };
 
 /** What each kind of item's partition key starts with. The roles' permissions are cut along these. */
 export const PARTITIONS = {
@@ -42,4 +43,9 @@ export function storeIdOf({ pk }: Key): string {
 /** A short name for text that may be too long for a sort key. */
 export function digest(text: string): string {
   return hash('sha256', text, 'hex').slice(0, 32);
+}
+
+/** The `ttl` of an item that expires at this time. DynamoDB counts it in seconds. */
+export function ttlAt(time: number): number {
+  return Math.ceil(time / 1000);
 }

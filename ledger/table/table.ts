@@ -3,33 +3,34 @@ import { convertToAttr, marshall, unmarshall } from '@aws-sdk/util-dynamodb';
 import type { Settings } from '../../workflows/job/index.ts';
 import { backOff, type Clock } from '../../workflows/schedule/index.ts';
 import type { DynamoDb } from './dynamodb.ts';
-
-export interface Key {
-  readonly pk: string;
-  readonly sk: string;
-}
+import { INDEX, type Key } from './keys.ts';
 
 /** `v` is the item's format. */
 export type Item = Key & { readonly v?: number } & Record<string, unknown>;
 
-/** In expressions, `#x` is the attribute `x` unless `names` says otherwise, and `:x` is `values.x`. */
-export interface Bindings {
+/** In an expression, `#x` is the attribute `x`, and `:x` is the value `x` of these. */
+type Values = Record<string, unknown>;
+
+/** The clauses of an update. `names` gives the attributes whose names cannot be written after a `#`. */
+interface Update {
+  readonly set?: string[];
+  readonly remove?: string[];
+  readonly condition?: string;
+  readonly values?: Values;
   readonly names?: Record<string, string>;
-  readonly values?: Record<string, unknown>;
 }
 
-/** Where a query looks, and how much it returns. */
-export interface QueryOptions {
-  readonly index?: string;
-  /** Returns only so many items from the end, the last one first. */
-  readonly lastOnly?: number | undefined;
+/** What a pure decision needs besides its records. */
+export interface JobNow {
+  readonly settings: Settings;
+  readonly clock: Clock;
 }
 
 /** What the ledger's functions need. The tasks' services and a deployed job both have it. */
-export interface Ledger {
+export interface Ledger extends JobNow {
   readonly table: Table;
-  readonly clock: Clock;
-  readonly settings: Settings;
+  /** The table of the job that this one follows, which it may only read. */
+  readonly leader?: { readonly table: Table } | undefined;
 }
 
 /** The format of the items in a store's partition, and the latest that this release reads. */
@@ -64,7 +65,7 @@ export class Table {
   async get(key: Key, consistent: boolean): Promise<Item | undefined> {
     const { Item: item } = await this.call('GetItem', {
       TableName: this.name,
-      Key: encode(key),
+      Key: marshall(key),
       ConsistentRead: consistent,
     });
     return item && decode(item);
@@ -73,7 +74,7 @@ export class Table {
   /** Reads up to `MAX_BATCH_GET` distinct keys, in any order. */
   async getMany(keys: readonly Key[], consistent: boolean): Promise<Item[]> {
     const items: Item[] = [];
-    let unread = keys.map(encode);
+    let unread = keys.map((key) => marshall(key));
     for (let tries = 0; unread.length > 0; tries++) {
       if (tries === MAX_BATCH_TRIES) throw new Error(`DynamoDB keeps leaving keys of ${this.name} unread.`);
       if (tries > 0) await backOff(this.clock, 50, tries, 1000);
@@ -86,17 +87,25 @@ export class Table {
     return items;
   }
 
-  /** The items of one partition whose sort keys are from `first` to `last`, in order and read consistently. */
-  range(pk: string, first: string, last: string): Promise<Item[]> {
-    return this.query('#pk = :pk AND #sk BETWEEN :first AND :last', { values: { pk, first, last } });
+  /**
+   * The items of one partition whose sort keys are from `first` to `last`, in order and read consistently.
+   * @param lastOnly Gives only so many items from the end, the last one first.
+   */
+  range(pk: string, first: string, last: string, lastOnly?: number): Promise<Item[]> {
+    return this.query('#pk = :pk AND #sk BETWEEN :first AND :last', { pk, first, last }, lastOnly);
   }
 
-  /** Every item that matches the key condition, in sort key order. The table is read consistently, which an index cannot be. */
-  async query(
-    condition: string,
-    bindings: Bindings,
-    { index, lastOnly }: QueryOptions = {},
-  ): Promise<Item[]> {
+  /** As `range`, for a partition of the index, which may lag. */
+  indexRange(ipk: string, first: string, last: string, lastOnly?: number): Promise<Item[]> {
+    const condition = '#ipk = :ipk AND #isk BETWEEN :first AND :last';
+    return this.query(condition, { ipk, first, last }, lastOnly, INDEX.name);
+  }
+
+  partition(pk: string): Promise<Item[]> {
+    return this.query('#pk = :pk', { pk });
+  }
+
+  private async query(condition: string, values: Values, lastOnly?: number, index?: string): Promise<Item[]> {
     const items: Item[] = [];
     let next: Attributes | undefined;
     do {
@@ -104,7 +113,7 @@ export class Table {
         TableName: this.name,
         IndexName: index,
         KeyConditionExpression: condition,
-        ...bind(condition, bindings),
+        ...bind(condition, values),
         ConsistentRead: index === undefined,
         ExclusiveStartKey: next,
         ...(lastOnly && { Limit: lastOnly - items.length, ScanIndexForward: false }),
@@ -116,30 +125,27 @@ export class Table {
   }
 
   /** Replaces the item. False means that the condition did not hold. */
-  async put(item: Item, condition?: string, bindings: Bindings = {}): Promise<boolean> {
+  async put(item: Item, condition?: string, values?: Values): Promise<boolean> {
     const request = this.call('PutItem', {
       TableName: this.name,
-      Item: encode({ v: SHARED_FORMAT, ...item }),
+      Item: marshall({ v: SHARED_FORMAT, ...item }, ENCODING),
       ConditionExpression: condition,
-      ...bind(condition ?? '', bindings),
+      ...bind(condition, values),
     });
     return (await unlessRefused(request)) !== undefined;
   }
 
   /** Returns the item as updated, or undefined when the condition did not hold. */
-  async update(
-    key: Key,
-    change: { set?: string[]; remove?: string[]; condition?: string } & Bindings,
-  ): Promise<Item | undefined> {
+  async update(key: Key, change: Update): Promise<Item | undefined> {
     const removal = change.remove?.length ? ` REMOVE ${change.remove.join(', ')}` : '';
     const expression = `SET ${[...(change.set ?? []), '#v = :v'].join(', ')}${removal}`;
     const values = { v: SHARED_FORMAT, ...change.values };
     const request = this.call('UpdateItem', {
       TableName: this.name,
-      Key: encode(key),
+      Key: marshall(key),
       UpdateExpression: expression,
       ConditionExpression: change.condition,
-      ...bind(`${expression} ${change.condition ?? ''}`, { names: change.names, values }),
+      ...bind(`${expression} ${change.condition ?? ''}`, values, change.names),
       ReturnValues: 'ALL_NEW',
     });
     const attributes = (await unlessRefused(request))?.Attributes;
@@ -147,22 +153,29 @@ export class Table {
   }
 
   /** False means that the condition did not hold. */
-  async delete(key: Key, condition?: string, bindings: Bindings = {}): Promise<boolean> {
+  async delete(key: Key, condition?: string, values?: Values): Promise<boolean> {
     const request = this.call('DeleteItem', {
       TableName: this.name,
-      Key: encode(key),
+      Key: marshall(key),
       ConditionExpression: condition,
-      ...bind(condition ?? '', bindings),
+      ...bind(condition, values),
     });
     return (await unlessRefused(request)) !== undefined;
   }
+}
+
+/** The clauses of an update that set each field which has a value. */
+export function assignments(fields: object): string[] {
+  return Object.entries(fields).flatMap(([name, value]) =>
+    value === undefined ? [] : `#${name} = :${name}`,
+  );
 }
 
 /** The `#names` and `:values` of each expression. The code has only a few. */
 const placeholders = new Map<string, string[]>();
 
 /** DynamoDB refuses names and values that the expressions don't use, and empty maps of them. */
-function bind(expressions: string, { names = {}, values = {} }: Bindings): Bound {
+function bind(expressions = '', values: Values = {}, names: Update['names'] = {}): Bound {
   let used = placeholders.get(expressions);
   if (!used) placeholders.set(expressions, (used = [...new Set(expressions.match(/[#:]\w+/g))]));
   const bound: Bound = {};
@@ -184,10 +197,6 @@ async function unlessRefused<Reply>(request: Promise<Reply>): Promise<Reply | un
   }
 }
 
-function encode(item: object): Attributes {
-  return marshall(item, ENCODING);
-}
-
 function decode(attributes: Attributes): Item {
   const item = unmarshall(attributes) as Item;
   if ((item.v ?? 0) > STORE_FORMAT) {
@@ -198,12 +207,7 @@ function decode(attributes: Attributes): Item {
   return item;
 }
 
-/** A job that runs after another may read its leader's table. */
-export interface FollowersLedger extends Ledger {
-  readonly leader?: { readonly table: Table } | undefined;
-}
-
 /** The ledger of the job that this one follows, if it follows any. */
-export function leaderLedger({ leader, clock, settings }: FollowersLedger): Ledger | undefined {
+export function leaderLedger({ leader, clock, settings }: Ledger): Ledger | undefined {
   return leader && { table: leader.table, clock, settings };
 }

@@ -1,11 +1,11 @@
 import { WorkflowError } from '../../workflows/job/index.ts';
 import { pauseStore, recordAction, resumeStore, resync } from '../operations/steer-store.ts';
-import { redriveRequest, requestRun } from '../requests/accept-request.ts';
+import { redriveRequest, requestRun } from '../requests/submit-request.ts';
 import { requireStoreId } from '../shared/refusals.ts';
-import type { FrontServices } from '../shared/services.ts';
+import type { QueueServices } from '../shared/services.ts';
 import { readStoreStatus, type StoreFacts } from '../status/store-status.ts';
 
-async function store(services: FrontServices, { storeId }: { storeId: string }): Promise<StoreFacts> {
+async function store(services: QueueServices, { storeId }: { storeId: string }): Promise<StoreFacts> {
   return (await readStoreStatus(services, storeId)).facts;
 }
 
@@ -22,7 +22,7 @@ export type FrontEvent = {
 }[FrontAction];
 
 /** What an app may ask about one store. None of it needs the job's code. */
-export async function front(services: FrontServices, event: FrontEvent): Promise<unknown> {
+export async function front(services: QueueServices, event: FrontEvent): Promise<unknown> {
   if (!Object.hasOwn(ACTIONS, event?.action)) {
     throw new WorkflowError(
       'InvalidInput',

@@ -3,21 +3,21 @@ import type { Job } from '../../workflows/job/index.ts';
 import { eraseStore, type EraseEvent } from '../operations/erase-store.ts';
 import { skipPeriod, type SkipEvent } from '../operations/skip-period.ts';
 import { survey, type SurveyEvent } from '../operations/survey.ts';
-import { identify, type IdentifyEvent } from '../requests/find-requested.ts';
+import { identify } from '../select/find-store.ts';
 import { selectBucket } from '../select/select-bucket.ts';
 import type { Opened, StepEvent } from '../shared/round-state.ts';
-import type { JobServices } from '../shared/services.ts';
+import type { Services } from '../shared/services.ts';
 
 export type SelectEvent =
   | ({ readonly action: 'select' } & StepEvent<Opened>)
   | SurveyEvent
-  | IdentifyEvent
+  | { readonly action: 'identify'; readonly storeId: string }
   | SkipEvent
   | { readonly action: 'approveBilling'; readonly date: string }
   | EraseEvent;
 
 /** Select bucket, and the operations that need the job's `stores`. */
-export function select(services: JobServices, job: Job, event: SelectEvent): Promise<unknown> {
+export function select(services: Services, job: Job, event: SelectEvent): Promise<unknown> {
   switch (event.action) {
     case 'select':
       return selectBucket(services, job, event);

@@ -87,14 +87,14 @@ export async function startHooks(
   name: string,
   input: HooksInput,
 ): Promise<void> {
-  const { settings, executions, clock } = services;
+  const { settings, describeExecution, clock } = services;
   const machine = machineBeside(stateMachineArn, settings.jobName) + HOOKS_SUFFIX;
   const executionArn = executionArnOf(machine, name);
-  if ((await executions.statusOf(executionArn)) !== undefined) return;
+  if (await describeExecution(executionArn)) return;
   // The marker comes first, so that a call that never ends well cannot go unseen.
   await hookCalls.put(services, { executionArn, hook: input.hook, at: clock.now() });
-  if (await executions.start(machine, name, input)) return;
-  if ((await executions.statusOf(executionArn)) === 'SUCCEEDED') {
+  if (await services.startExecution(machine, name, input)) return;
+  if ((await describeExecution(executionArn))?.status === 'SUCCEEDED') {
     await hookCalls.remove(services, executionArn);
   }
 }

@@ -1,10 +1,9 @@
 import { Metrics, MetricUnit } from '@aws-lambda-powertools/metrics';
-import { SFNClient } from '@aws-sdk/client-sfn';
 import { readDeployment } from '../shared/environment.ts';
-import { sfnExecutions } from '../shared/executions.ts';
+import { connectExecutions } from '../shared/executions.ts';
 import { METRICS_NAMESPACE, type ControlServices } from '../shared/services.ts';
-import { configure, connect } from './connect.ts';
 import { connectQueue } from './connect-queue.ts';
+import { configure, connect } from './connect.ts';
 
 /** The services of the control function and the relay. */
 export function connectControl(): ControlServices {
@@ -13,7 +12,7 @@ export function connectControl(): ControlServices {
   return {
     ...base,
     queue: connectQueue(),
-    executions: sfnExecutions(new SFNClient(configure(10_000))),
+    ...connectExecutions(configure(10_000)),
     followers: readDeployment(process.env).followers,
     publish(values): void {
       for (const [name, value] of Object.entries(values)) {

@@ -4,14 +4,12 @@ import { systemClock } from '../../workflows/schedule/index.ts';
 import { redactValue, rememberSecret } from '../../workflows/secrets/index.ts';
 import { clientConfig, type ClientConfig, type LocalTarget } from '../shared/client-config.ts';
 import { readDeployment } from '../shared/environment.ts';
+import type { Executions } from '../shared/executions.ts';
 import { s3Files } from '../shared/s3-files.ts';
-import type { JobServices, Services } from '../shared/services.ts';
+import type { Services } from '../shared/services.ts';
 
-const {
-  DAYWHEEL_LOCAL_ENDPOINT: endpoint,
-  DAYWHEEL_LOCAL_KEY: key = '',
-  AWS_REGION: region = '',
-} = process.env;
+const { DAYWHEEL_LOCAL_ENDPOINT: endpoint, DAYWHEEL_LOCAL_KEY: key = '' } = process.env;
+const region = process.env.AWS_REGION ?? '';
 
 /** Under the embedded runtime only Daywheel's own clients are redirected, never the job's. */
 const local: LocalTarget | undefined =
@@ -34,6 +32,7 @@ export function connect(): Services {
   rememberSecret(process.env.AWS_SECRET_ACCESS_KEY ?? '');
   const { settings, tableName, bucketName, codeVersion, leader, groupTable } = readDeployment(process.env);
   const dynamodb = sdkDynamoDb(configure(5000));
+  let executions: Executions | undefined;
   const tableNamed = (name: string): Table => new Table(dynamodb, name, systemClock);
   return {
     settings,
@@ -51,17 +50,10 @@ export function connect(): Services {
       persistentKeys: { job: settings.jobName },
       jsonReplacerFn: redactValue,
     }),
-  };
-}
-
-/** The services of a Lambda that holds the job's code, or answers for it. */
-export function connectJob(): JobServices {
-  return {
-    ...connect(),
     async describeExecution(executionArn) {
       // Few invocations ask, so the others do not load this client.
-      const { describeExecution } = await import('./describe-execution.ts');
-      return describeExecution(configure(2000), executionArn);
+      const { connectExecutions } = await import('../shared/executions.ts');
+      return (executions ??= connectExecutions(configure(2000))).describeExecution(executionArn);
     },
   };
 }

@@ -1,9 +1,9 @@
 import { eraseStore, type EraseEvent } from '../operations/erase-store.ts';
-import { connectJob } from './connect.ts';
+import { connect } from './connect.ts';
 import { guard, type Handler } from './guard.ts';
 import { JobLoader } from './job-loader.ts';
 
-const services = connectJob();
+const services = connect();
 const loader = new JobLoader(services);
 
 /** The select function can erase too. This one can do nothing else, so an app may be allowed to invoke it. */

@@ -1,8 +1,8 @@
 import { front, type FrontEvent } from '../dispatch/front.ts';
-import { connectJob } from './connect.ts';
+import { connect } from './connect.ts';
 import { connectQueue } from './connect-queue.ts';
 import { guard, type Handler } from './guard.ts';
 
-const services = { ...connectJob(), queue: connectQueue() };
+const services = { ...connect(), queue: connectQueue() };
 
 export const handler: Handler<FrontEvent> = guard(services.logger, (event) => front(services, event));

@@ -1,10 +1,10 @@
 import { select, type SelectEvent } from '../dispatch/select.ts';
-import { connectJob } from './connect.ts';
+import { connect } from './connect.ts';
 import { guard, type Handler } from './guard.ts';
 import { JobLoader } from './job-loader.ts';
 import { failOnMissingCode } from './load-failures.ts';
 
-const services = connectJob();
+const services = connect();
 const loader = new JobLoader(services);
 
 export const handler: Handler<SelectEvent> = guard(services.logger, (event) =>

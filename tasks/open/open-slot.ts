@@ -1,4 +1,4 @@
-import { advanceTrial, haltOf, noteOpening, trialOf, type JobState } from '../../ledger/job/index.ts';
+import { noteOpening } from '../../ledger/job/index.ts';
 import { readSlotRecords } from '../../ledger/slots/index.ts';
 import { WorkflowError } from '../../workflows/job/index.ts';
 import { DAY, formatTime, slotAt, slotStart, type Slot } from '../../workflows/schedule/index.ts';
@@ -7,9 +7,8 @@ import { scopeOf } from '../scopes/scope.ts';
 import { describeError } from '../shared/error-info.ts';
 import type { Opened, StepEvent } from '../shared/round-state.ts';
 import type { ControlServices } from '../shared/services.ts';
-import { catchUp } from './catch-up.ts';
 import { readExecutionInput } from './execution-input.ts';
-import { retryTrial } from './retry-trial.ts';
+import { recover } from './recover.ts';
 
 /**
  * Resolves the slot from the input, pins its cadence and records that it started. A tick also catches up missed slots,
@@ -73,17 +72,4 @@ async function openedBefore(
   if (redriveCount === 0) return undefined;
   const records = await readSlotRecords(services, at - Math.max(DAY, services.settings.every), at + 1);
   return records.find(({ executionArn }) => executionArn === arn)?.slot;
-}
-
-async function recover(
-  services: ControlServices,
-  known: JobState,
-  tick: Slot,
-  stateMachineArn: string,
-): Promise<void> {
-  // Runs on demand since the last tick may have begun or ended a halt, and nothing has counted the last of them yet.
-  const jobState = await advanceTrial(services, known);
-  const trial = haltOf(services, jobState) && trialOf(services, jobState);
-  if (trial) await retryTrial(services, trial, tick, stateMachineArn);
-  else await catchUp(services, tick, jobState.firstSlot ?? 0, stateMachineArn);
 }

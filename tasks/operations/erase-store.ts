@@ -1,5 +1,11 @@
 import pMap from 'p-map';
-import { hookCalls, leaveTrial, writeErasure, type Signature } from '../../ledger/job/index.ts';
+import {
+  hookCalls,
+  leaveTrial,
+  storeExecutions,
+  writeErasure,
+  type Signature,
+} from '../../ledger/job/index.ts';
 import {
   cacheHashesIn,
   deleteStore,
@@ -12,12 +18,11 @@ import {
   withCursorAfter,
   type StoreRecord,
 } from '../../ledger/store/for-tasks.ts';
-import { storeExecutions } from '../../ledger/slots/index.ts';
 import { placingOf, type Job } from '../../workflows/job/index.ts';
 import { lookUpStores, spellingsOf } from '../../workflows/sources/index.ts';
 import { FOLDERS } from '../shared/files.ts';
 import { requireStoreId } from '../shared/refusals.ts';
-import type { JobServices } from '../shared/services.ts';
+import type { Services } from '../shared/services.ts';
 import { FEW_AT_ONCE, isRoster, searchRosters, storesKeptAs } from './find-traces.ts';
 import { ERASED_ERROR, scrubbedFile } from './scrub-files.ts';
 import { workInFlight, type InFlight } from './work-in-flight.ts';
@@ -54,7 +59,7 @@ export type EraseAnswer =
 const COPIES = ['results/', FOLDERS.surveys];
 
 /** Whatever leads from a label to the store goes last. So if this is cut off, asking again in either way finishes it. */
-export async function eraseStore(services: JobServices, job: Job, event: EraseEvent): Promise<EraseAnswer> {
+export async function eraseStore(services: Services, job: Job, event: EraseEvent): Promise<EraseAnswer> {
   const { clock, settings, files } = services;
   const typed = requireStoreId(event.storeId);
   // A caller that may only erase cannot read the ledger, so a label is resolved here.
@@ -105,7 +110,7 @@ export async function eraseStore(services: JobServices, job: Job, event: EraseEv
  * @param cleared The keys of files that hold nothing of the store, to which this adds those that it has seen to.
  * @returns False, with nothing changed, while another store's files are being rewritten.
  */
-async function scrubFiles(services: JobServices, storeId: string, cleared: Set<string>): Promise<boolean> {
+async function scrubFiles(services: Services, storeId: string, cleared: Set<string>): Promise<boolean> {
   const { files } = services;
   const listed = await pMap([FOLDERS.slots, ...COPIES], (folder) => files.list(folder));
   const suspects = listed.flat().filter((key) => !cleared.has(key));
@@ -133,7 +138,7 @@ async function scrubFiles(services: JobServices, storeId: string, cleared: Set<s
 }
 
 /** Takes the store out of the items that tell of executions by name, of hooks and of a version's trial. */
-async function forgetMarkers(services: JobServices, record: StoreRecord, typed: string): Promise<void> {
+async function forgetMarkers(services: Services, record: StoreRecord, typed: string): Promise<void> {
   const { storeId, label = typed } = record;
   // The marker of an execution that never found its store has the name as it was typed.
   const isThisStore = (name: string): boolean =>

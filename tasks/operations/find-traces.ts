@@ -2,14 +2,16 @@ import pMap from 'p-map';
 import {
   foldLabel,
   keysOfStore,
-  readRecord,
+  readRecords,
   roundKey,
   storesEverLabelled,
   type StoreRecord,
 } from '../../ledger/store/for-tasks.ts';
-import { remember, spellingsOf } from '../../workflows/sources/index.ts';
+import { groupBy } from '../../workflows/collections.ts';
+import { spellingsOf } from '../../workflows/sources/index.ts';
 import { FOLDERS, type Files } from '../shared/files.ts';
 import type { Services } from '../shared/services.ts';
+import { storesOnLinesWith, type NamedStore } from '../shared/store-lists.ts';
 import { readText } from './scrub-files.ts';
 
 /** Each call may hold a whole file in memory. */
@@ -43,10 +45,7 @@ export function isRoster(key: string): boolean {
  * @returns Each execution's files, by the hash of its ARN.
  */
 export async function searchRosters(files: Files, storeId: string): Promise<Map<string, ExecutionFiles>> {
-  const byExecution = new Map<string, string[]>();
-  for (const key of await files.list(FOLDERS.slots)) {
-    remember(byExecution, hashIn(roundOfFile(key)), () => []).push(key);
-  }
+  const byExecution = groupBy(await files.list(FOLDERS.slots), (key) => hashIn(roundOfFile(key)));
   const quoted = JSON.stringify(storeId);
   const search = async ([hash, keys]: [string, string[]]): Promise<[string, ExecutionFiles]> => {
     let hasStore: boolean | undefined;
@@ -68,8 +67,7 @@ export async function storesKeptAs(services: Services, typed: string): Promise<s
   for (const id of spellings) if ((await keysOfStore(services, id)).length > 0) return [id];
   const folded = foldLabel(typed);
   const idsWhere = async (ids: string[], test: (record: StoreRecord) => boolean): Promise<string[]> => {
-    const records = await pMap(new Set(ids), (id) => readRecord(services, id), FEW_AT_ONCE);
-    return records.filter(test).map(({ storeId }) => storeId);
+    return (await readRecords(services, ids)).filter(test).map(({ storeId }) => storeId);
   };
   const labelled = await idsWhere(
     await storesEverLabelled(services, typed),
@@ -79,7 +77,7 @@ export async function storesKeptAs(services: Services, typed: string): Promise<s
 
   const part = JSON.stringify(folded).slice(1, -1);
   const rosters = (await services.files.list(FOLDERS.slots)).filter(isRoster);
-  const search = async (key: string): Promise<Listed[]> =>
+  const search = async (key: string): Promise<NamedStore[]> =>
     storesIn(await readText(services.files, key), part);
   const listed = (await pMap(rosters, search, FEW_AT_ONCE)).flat();
   const named = listed.find(({ id }) => spellings.includes(id));
@@ -91,18 +89,7 @@ export async function storesKeptAs(services: Services, typed: string): Promise<s
   );
 }
 
-interface Listed {
-  readonly id: string;
-  readonly label?: string;
-}
-
-/** The stores on those lines of a roster that hold the text, in any letter case. Parsing every line would be slow. */
-function storesIn(roster: string, text: string): Listed[] {
-  const folded = foldLabel(text);
-  if (!foldLabel(roster).includes(folded)) return [];
-  return roster
-    .split('\n')
-    .filter((line) => line !== '' && foldLabel(line).includes(folded))
-    .map((line) => JSON.parse(line) as string | Listed)
-    .map((line) => (typeof line === 'string' ? { id: line } : line));
+/** In any letter case. */
+function storesIn(roster: string, text: string): NamedStore[] {
+  return [...storesOnLinesWith({ text: roster, folded: foldLabel(roster) }, foldLabel(text))];
 }

@@ -12,9 +12,8 @@ import type { Ledger } from '../../ledger/table/index.ts';
 import { WorkflowError } from '../../workflows/job/index.ts';
 import { formatTime } from '../../workflows/schedule/index.ts';
 import { safeText } from '../../workflows/secrets/index.ts';
-import { requestRun, type Receipt } from '../requests/accept-request.ts';
-import { submitRequest } from '../requests/submit-request.ts';
-import type { FrontServices, QueueServices } from '../shared/services.ts';
+import { requestRun, submitRequest, type Receipt } from '../requests/submit-request.ts';
+import type { QueueServices } from '../shared/services.ts';
 import { resolveStoreId } from '../status/store-status.ts';
 
 // What an app or an operator asks of one store. These change only its record, and need none of the job's code.
@@ -71,7 +70,7 @@ export function resumeStore(services: QueueServices, input: SteerInput): Promise
 
 /** Notes the resync, which the store's next run then does. In a job with `onDemand` that run is requested at once. */
 export async function resync(
-  services: FrontServices,
+  services: QueueServices,
   input: ResyncInput,
 ): Promise<Steered & { readonly receipt?: Receipt | undefined }> {
   const { clock, settings } = services;

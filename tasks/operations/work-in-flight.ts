@@ -1,13 +1,13 @@
 import pMap from 'p-map';
-import { hookCalls } from '../../ledger/job/index.ts';
+import { hookCalls, storeExecutions } from '../../ledger/job/index.ts';
+import { endedState, readSlotRecords } from '../../ledger/slots/index.ts';
 import { nextHopAt, type PendingRequest, type StoreRecord } from '../../ledger/store/for-tasks.ts';
-import { endedState, readSlotRecords, storeExecutions } from '../../ledger/slots/index.ts';
 import { digest } from '../../ledger/table/index.ts';
 import { executionName } from '../../workflows/job/index.ts';
 import { DAY, MINUTE } from '../../workflows/schedule/index.ts';
-import { ignore } from '../shared/error-info.ts';
+import type { Described } from '../shared/executions.ts';
 import { EXECUTION_FILE } from '../shared/files.ts';
-import type { Described, JobServices } from '../shared/services.ts';
+import type { Services } from '../shared/services.ts';
 import { executionHash, FEW_AT_ONCE, roundOfFile, type ExecutionFiles } from './find-traces.ts';
 import { readText, scrubbedFile } from './scrub-files.ts';
 
@@ -24,7 +24,7 @@ const REQUEST_LOST_AFTER = DAY;
 
 /** What is in the way of erasing a store that the source no longer gives. Nothing that starts later can select it. */
 export async function workInFlight(
-  services: JobServices,
+  services: Services,
   record: StoreRecord,
   executions: ReadonlyMap<string, ExecutionFiles>,
 ): Promise<InFlight | undefined> {
@@ -45,10 +45,10 @@ function mayBeInTurn(request: PendingRequest, now: number): boolean {
 }
 
 async function executionInFlight(
-  services: JobServices,
+  services: Services,
   executions: ReadonlyMap<string, ExecutionFiles>,
 ): Promise<InFlight | undefined> {
-  const { clock, files } = services;
+  const { clock, files, describeExecution } = services;
   const slots = await readSlotRecords(services, 0, clock.now() + DAY);
   const named = (await storeExecutions.all(services)).filter(({ onDemand }) => !onDemand);
   const hasStore = (arn: string): boolean | undefined => executions.get(executionHash(arn))?.hasStore;
@@ -57,7 +57,7 @@ async function executionInFlight(
   const unfinished = [...slots.filter((slot) => !endedState(slot)), ...named];
   for (const { executionArn, startedAt } of unfinished) {
     if (hasStore(executionArn) !== undefined) continue;
-    const { status } = await describe(services, executionArn);
+    const status = (await describeExecution(executionArn))?.status;
     const isRecent = clock.now() < startedAt + LONGEST_INVOCATION;
     if (status === 'RUNNING' || (status === 'ABORTED' && isRecent)) return { outcome: 'running' };
   }
@@ -71,7 +71,7 @@ async function executionInFlight(
     ...(await pMap(arnFiles, (key) => readText(files, key), FEW_AT_ONCE)),
   ]);
   const holding = [...arns].filter(hasStore);
-  const described = await pMap(holding, (arn) => describe(services, arn), FEW_AT_ONCE);
+  const described = await pMap(holding, async (arn) => (await describeExecution(arn)) ?? {}, FEW_AT_ONCE);
   if (described.some(({ status }) => status === 'RUNNING')) return { outcome: 'running' };
   const executionArn = holding[described.findIndex(mayResumeInMap)];
   return executionArn === undefined ? undefined : { outcome: 'stopped', executionArn };
@@ -86,13 +86,9 @@ function mayResumeInMap({ status, error = '', redriveStatus }: Described): boole
   return status !== 'FAILED' || /^States\.(ItemReader|ResultWriter|ExceedTolerated)/.test(error);
 }
 
-async function describe({ describeExecution }: JobServices, executionArn: string): Promise<Described> {
-  return (await describeExecution(executionArn).catch(ignore('ExecutionDoesNotExist'))) ?? {};
-}
-
 /** A hook that has read its notices would still be told of the store, and what it throws goes into the ledger. */
 async function pendingHook(
-  services: JobServices,
+  services: Services,
   storeId: string,
   executions: ReadonlyMap<string, ExecutionFiles>,
 ): Promise<InFlight | undefined> {

@@ -17,23 +17,25 @@ import {
   type Round,
   type WaitingRun,
 } from '../../ledger/store/for-tasks.ts';
+import { ambiguousLabel, type RequestedRecord } from '../../ledger/store/index.ts';
 import {
   backoffAfter,
   LONGEST_DELAY,
   onDemandTimeout,
   placingOf,
   turnLength,
+  WorkflowError,
   type Job,
 } from '../../workflows/job/index.ts';
 import { SECOND } from '../../workflows/schedule/index.ts';
-import type { StoreEntry } from '../../workflows/sources/index.ts';
+import { findStores, type StoreEntry } from '../../workflows/sources/index.ts';
 import { noticeOf } from '../hooks/start-hooks.ts';
 import { runStore } from '../run/run-store.ts';
 import { createTask, type Invocation, type RunServices } from '../run/task.ts';
 import { ledgerUnavailable } from '../shared/refusals.ts';
 import { carriedVersionOf } from '../shared/round-state.ts';
-import { findRequested } from './find-requested.ts';
-import type { Turn, TurnEvent } from './turn.ts';
+import type { Services } from '../shared/services.ts';
+import { notSelected, type Turn, type TurnEvent } from './turn.ts';
 
 /** A wait this short comes from the difference between two clocks, and is not worth another message. */
 const SHORT_WAIT = 2 * SECOND;
@@ -48,10 +50,8 @@ export async function runOnDemand(
   { storeId }: TurnEvent,
   invocation: Invocation,
 ): Promise<Turn> {
-  const settings = {
-    ...given.settings,
-    timeout: Math.min(given.settings.timeout, onDemandTimeout(given.settings)),
-  };
+  const timeout = Math.min(given.settings.timeout, onDemandTimeout(given.settings));
+  const settings = { ...given.settings, timeout };
   const services = { ...given, settings };
   const { clock } = services;
   const turnEnds = clock.now() + turnLength(settings);
@@ -133,4 +133,27 @@ function waitFor({ clock, settings }: RunServices, run: WaitingRun, round: Round
 /** Only `resumeStore` wakes a request. So in any other pause or halt it looks again, less often the longer it has waited. */
 function waitForResume({ after }: PendingRequest, now: number): Turn {
   return { outcome: 'later', ms: Math.min(LONGEST_DELAY, Math.max(SECOND, (now - after) / 10)) };
+}
+
+/**
+ * The source's entry for the record's store, or else how the turn ends without one.
+ * @throws InvalidStore if the entry has a bad field.
+ */
+async function findRequested(
+  { clock, settings }: Services,
+  job: Job,
+  { storeId, request: { after, label } }: RequestedRecord,
+): Promise<StoreEntry | Turn> {
+  const now = clock.now();
+  const found = await findStores(job, label ?? storeId, now, placingOf(job, settings));
+  const entry = found.length === 1 ? found[0] : undefined;
+  if (entry?.id === storeId) {
+    if (entry.problem !== undefined) throw new WorkflowError('InvalidStore', entry.problem);
+    return entry;
+  }
+  // The ledger knows the label that a store had at its last run, and another store may have it by now.
+  if (label !== undefined) return { outcome: 'relabelled', label, instead: entry?.id };
+  const ids = found.map(({ id }) => id);
+  const reason = ids.length > 1 ? ambiguousLabel(storeId, ids) : notSelected(storeId);
+  return { outcome: 'notSelected', at: Math.max(after, now), reason, instead: entry?.id };
 }

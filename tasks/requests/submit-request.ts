@@ -2,19 +2,70 @@ import {
   amendRecord,
   hasRequest,
   isRequestOverdue,
+  lastDueAt,
+  needsMessage,
   nextHopAt,
   readPendingRequests,
-  REQUEST_GRACE,
   requestOverdueAt,
-  withNextHop,
-  type PendingRequest,
-  type RequestedRecord,
+  storesNamed,
+  withRedrive,
+  withRequest,
   type StoreRecord,
 } from '../../ledger/store/for-tasks.ts';
 import { LONGEST_DELAY, WorkflowError } from '../../workflows/job/index.ts';
 import { SECOND } from '../../workflows/schedule/index.ts';
+import { spellingsOf } from '../../workflows/sources/index.ts';
 import { describeError } from '../shared/error-info.ts';
-import type { ControlServices, QueueServices, RelayServices, RequestMessage } from '../shared/services.ts';
+import type { ControlServices, QueueServices } from '../shared/services.ts';
+
+/** What `requestRun` sends. */
+export interface RequestInput {
+  /** An ID or a label. */
+  readonly storeId: string;
+  /** Passes over the debounce. */
+  readonly now?: boolean | undefined;
+  /** For a rerun, the latest time at which the window may start, in epoch milliseconds. */
+  readonly since?: number | undefined;
+}
+
+/** Says where and when the outcome of a request will show. */
+export interface Receipt {
+  /** The record that holds the request. */
+  readonly storeId: string;
+  /** A run that begins at or after this time serves it. Epoch milliseconds. */
+  readonly after: number;
+  /** When it was accepted, by the job's clock. */
+  readonly at: number;
+}
+
+/** Notes a request and queues it. Only the job's code can tell whether there is such a store, so that is checked later. */
+export async function requestRun(services: QueueServices, input: RequestInput): Promise<Receipt> {
+  const { storeId: typed, now, since } = input;
+  const debounce = debounceOf(services);
+  if (since !== undefined && !Number.isSafeInteger(since)) {
+    throw new WorkflowError('InvalidInput', `since is ${JSON.stringify(since)}. Give epoch milliseconds.`);
+  }
+  const [only, another] = await storesNamed(services, typed);
+  const storeId = only !== undefined && another === undefined ? only : typed;
+  const label = spellingsOf(typed).includes(storeId) ? undefined : typed;
+  const ask = { debounce: now ? 0 : debounce, since, label };
+  const { request } = await submitRequest(services, storeId, (record) =>
+    withRequest(record, ask, services.clock.now()),
+  );
+  return { storeId, after: lastDueAt(request!), at: services.clock.now() };
+}
+
+/** Goes on with the store's failed run on demand, or sends its pending request again. Null if it has neither. */
+export async function redriveRequest(
+  services: QueueServices,
+  { storeId }: { readonly storeId: string },
+): Promise<Receipt | null> {
+  debounceOf(services);
+  const { request } = await submitRequest(services, storeId, (record) =>
+    withRedrive(record, services.clock.now()),
+  );
+  return request ? { storeId, after: request.after, at: services.clock.now() } : null;
+}
 
 /**
  * Changes a store's record, and sees to it that a message is in the queue for the request that the record then has.
@@ -29,13 +80,6 @@ export async function submitRequest(
   const record = await amendRecord(services, storeId, {}, change);
   if (needsMessage(record, services.clock.now())) await sendMessage(services, record);
   return record;
-}
-
-/** Whether the store's request has had no message, or is so late that its message may have been lost. */
-function needsMessage(record: StoreRecord, now: number): boolean {
-  if (!hasRequest(record)) return false;
-  const { sentAt } = record.request;
-  return sentAt === undefined || (isRequestOverdue(record, now) && now >= sentAt + REQUEST_GRACE);
 }
 
 /**
@@ -64,36 +108,6 @@ export function debounceOf({ settings: { jobName, onDemand } }: Pick<QueueServic
     'InvalidInput',
     `${jobName} takes no runs on demand. Set onDemand: true on its StoreJob.`,
   );
-}
-
-/** Whether the message is the one that the store's request is waiting for. */
-export function isAwaited(record: StoreRecord, { hop }: RequestMessage): record is RequestedRecord {
-  return hasRequest(record) && (record.request.hop ?? 0) === hop;
-}
-
-/**
- * Ends a message's hop with a change to the record, and sends the next message if a request is left.
- * Of two copies of a message only the first gets to do this, so duplicates do not multiply.
- */
-export async function endHop(
-  services: RelayServices,
-  message: RequestMessage,
-  change: (record: RequestedRecord) => StoreRecord,
-): Promise<void> {
-  await submitRequest(services, message.storeId, (record) => {
-    if (!isAwaited(record, message)) return undefined;
-    const changed = change(record);
-    return changed.request ? withNextHop(changed, changed.request) : changed;
-  });
-}
-
-/** Ends a hop with these changes to its request. */
-export function hopOn(
-  services: RelayServices,
-  message: RequestMessage,
-  fields: Partial<PendingRequest> = {},
-): Promise<void> {
-  return endHop(services, message, (record) => ({ ...record, request: { ...record.request, ...fields } }));
 }
 
 /**

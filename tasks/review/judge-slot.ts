@@ -15,6 +15,7 @@ import {
   type ErrorInfo,
   type StoreRecord,
 } from '../../ledger/store/for-tasks.ts';
+import { sum } from '../../workflows/collections.ts';
 import { childArn, WorkflowError } from '../../workflows/job/index.ts';
 import { safeText } from '../../workflows/secrets/index.ts';
 import type { RejectedId } from '../../workflows/sources/index.ts';
@@ -97,7 +98,7 @@ export async function judgeSlot(
   const isJobsFault = needsAction > 0 && (await readTooManyNeedingAction(services, needsAction));
   publishCounts(services, { ...summary, failed: failed + (isJobsFault ? needsAction : 0) }, state.published);
   if (!reportKey) return { ...state, ...tally, next: 'done', openKey: undefined, times: undefined };
-  const total = Object.values(tally).reduce((sum: number, count: number = 0) => sum + count, failed);
+  const total = failed + sum(Object.values(tally), (count) => count);
   throw new WorkflowError('StoresFailed', report.cause(total, slot.time, files.url(reportKey)));
 }
 

@@ -1,9 +1,9 @@
 import pMap from 'p-map';
 import { readJobState } from '../../ledger/job/index.ts';
-import { amendRecord, isOnDemand, type RunPeriod } from '../../ledger/store/for-tasks.ts';
+import { amendRecord, isOnDemand, withTold, type RunPeriod } from '../../ledger/store/for-tasks.ts';
 import { digest } from '../../ledger/table/index.ts';
+import { groupBy, inBatches } from '../../workflows/collections.ts';
 import { machineBeside } from '../../workflows/job/index.ts';
-import { remember } from '../../workflows/sources/index.ts';
 import { startHooks, type FailureNotice } from '../hooks/start-hooks.ts';
 import { MAX_LISTED_STORES, type ExecutionInput } from '../open/execution-input.ts';
 import { scopeOf } from '../scopes/scope.ts';
@@ -29,16 +29,10 @@ export async function notifyFailures(
   const name = `failures-${state.round.key}-${digest([...distinct.keys()].join('\0'))}`;
   await startHooks(services, execution, name, { hook: 'onFailure', failures: { key } });
   const latest = new Map(notices.map(({ storeId, failedInARow }) => [storeId, failedInARow]));
-  await pMap(latest, ([storeId, count]) => noteTold(services, storeId, count), { concurrency: 25 });
-}
-
-/** The next slot to visit the store tells `onFailure` of whatever has not been noted here. */
-async function noteTold(services: ControlServices, storeId: string, count: number): Promise<void> {
-  await amendRecord(services, storeId, {}, (record) => {
-    const { streak } = record;
-    const isNew = streak?.told !== undefined && streak.told < count && count <= streak.count;
-    return isNew ? { ...record, streak: { ...streak, told: count } } : undefined;
-  });
+  // The next slot to visit a store tells `onFailure` of whatever has not been noted here.
+  const noteTold = ([storeId, count]: [string, number]): Promise<unknown> =>
+    amendRecord(services, storeId, {}, (record) => withTold(record, count));
+  await pMap(latest, noteTold, { concurrency: 25 });
 }
 
 /** The name of the execution that a leader's round starts in each follower when it ends. */
@@ -86,14 +80,11 @@ export async function startFollowersOfCarried(
   { stateMachineArn }: Pick<ExecutionRef, 'stateMachineArn'>,
   runs: readonly CarriedRun[],
 ): Promise<void> {
-  const byPeriod = new Map<string, string[]>();
-  for (const { storeId, period, until } of runs.filter((run) => !isOnDemand(run))) {
-    remember(byPeriod, `${period.id} ${new Date(until).toISOString()}`, () => []).push(storeId);
-  }
-  for (const [key, ids] of byPeriod) {
-    const [period, at] = key.split(' ');
-    for (let first = 0; first < ids.length; first += MAX_LISTED_STORES) {
-      const stores = ids.slice(first, first + MAX_LISTED_STORES);
+  const followed = runs.filter((run) => !isOnDemand(run));
+  for (const alike of groupBy(followed, ({ period, until }) => `${period.id} ${until}`).values()) {
+    const [period, at] = [alike[0]!.period.id, new Date(alike[0]!.until).toISOString()];
+    for (const batch of inBatches(alike, MAX_LISTED_STORES)) {
+      const stores = batch.map(({ storeId }) => storeId);
       const name = followerExecutionName(`carried-${digest(JSON.stringify([period, stores]))}`);
       await startEach(services, stateMachineArn, name, { trigger: 'leader', at, stores, period });
     }
@@ -106,9 +97,9 @@ async function startEach(
   name: string,
   input: ExecutionInput,
 ): Promise<void> {
-  const { followers, executions, logger } = services;
+  const { followers, startExecution, logger } = services;
   for (const follower of followers) {
-    await executions.start(machineBeside(stateMachineArn, follower), name, input).catch((error: Error) => {
+    await startExecution(machineBeside(stateMachineArn, follower), name, input).catch((error: Error) => {
       // A follower in another stack is deployed after its leader.
       if (error.name !== 'StateMachineDoesNotExist') throw error;
       logger.warn('A follower is not deployed yet', { follower });

@@ -1,11 +1,5 @@
+import type { Counts } from '../shared/round-state.ts';
 import type { ControlServices } from '../shared/services.ts';
-
-/** How many of a round's stores have each outcome. */
-export interface Counts {
-  readonly succeeded: number;
-  readonly skipped: number;
-  readonly failed: number;
-}
 
 /**
  * Publishes the outcomes that the round has not published yet, so that each store is counted once.

@@ -5,13 +5,19 @@ import { scopeOf } from '../scopes/scope.ts';
 import { nextBreaker, withProbes } from '../shared/breaker.ts';
 import { firstChildFailure } from '../shared/child-failures.ts';
 import { readLines } from '../shared/files.ts';
-import { MAX_PASSES, newFileKey, type RoundState, type StepEvent } from '../shared/round-state.ts';
+import {
+  MAX_PASSES,
+  newFileKey,
+  type Counts,
+  type RoundState,
+  type StepEvent,
+} from '../shared/round-state.ts';
 import type { ControlServices } from '../shared/services.ts';
 import { writeStores } from '../shared/store-lists.ts';
 import { readFindings } from './findings.ts';
 import { judgeSlot, rejectedIds } from './judge-slot.ts';
 import { notifyFailures, startFollowers, startFollowersOfCarried } from './notify.ts';
-import { publishCounts, type Counts } from './publish-counts.ts';
+import { publishCounts } from './publish-counts.ts';
 
 /** A task that cannot even start would otherwise be tried for 300 passes, which take a day. */
 const MAX_STALLS = 5;

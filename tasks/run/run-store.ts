@@ -3,9 +3,11 @@ import { lockStore, unlockStore } from '../../ledger/job/index.ts';
 import {
   Claim,
   claimStore,
+  errorOf,
   expireOwedSteps,
   isFinished,
   isOnDemand,
+  needsAction,
   ownPeriod,
   runIn,
   takeUpRun,
@@ -26,9 +28,9 @@ import { describeError } from '../shared/error-info.ts';
 import { ledgerUnavailable } from '../shared/refusals.ts';
 import type { RosterStore } from '../shared/store-lists.ts';
 import { attemptRun } from './attempt-run.ts';
-import { logOutcome } from './log-outcome.ts';
+import type { HandlerResult } from './call-handler.ts';
 import { runAfter } from './retry-policy.ts';
-import type { Task } from './task.ts';
+import type { Log, Task } from './task.ts';
 
 /** The run as the attempt left it, which is written unless the lease was lost. Or else, why the handler was not called. */
 export type RunEnd = Run | Exclude<DueState, 'due'>;
@@ -102,4 +104,38 @@ function isTooLate({ services, round }: Task, { at: now, checkpoint, rounds, per
   if (isOnDemand({ period })) return false;
   const isUnderWay = checkpoint !== undefined && round.key in rounds;
   return isPastLateness(services.settings, round.slot, now) && !isUnderWay && !round.redo?.force;
+}
+
+/** Writes the one line that says how an attempt ended. A pack's plain successes share one line instead. */
+function logOutcome(
+  log: Log,
+  run: Run,
+  result: HandlerResult | undefined,
+  { holder: { alone }, loggedStacks }: Pick<Task, 'holder' | 'loggedStacks'>,
+): void {
+  const stack = result?.kind === 'threw' ? stackOf(result.error) : undefined;
+  if (run.status === 'succeeded') {
+    if (run.result && 'dropped' in run.result) {
+      log().warn('Store succeeded, but its result was not kept', { why: run.result.dropped });
+    } else if (alone) log().info('Store succeeded');
+  } else if (run.status === 'skipped') log().info('Store skipped', { reason: run.reason });
+  else if (run.status === 'expired') log().error('Store expired');
+  else if (run.status === 'failed') log().error('Store failed', { error: run.error, stack });
+  else if (needsAction(run)) log().warn('Store needs action', { error: errorOf(run) });
+  else if (result?.kind === 'threw') {
+    // In an outage every store throws from the same place, and the stacks would be a third of that day's bill.
+    log().warn('Store will be tried again', {
+      error: errorOf(run),
+      ...(!loggedStacks.has(stack) && { stack }),
+    });
+    loggedStacks.add(stack);
+  } else if (run.status === 'waiting') log().info('Store will go on later', { why: run.why });
+}
+
+function stackOf(error: unknown): unknown {
+  try {
+    return (error as Error).stack;
+  } catch {
+    return undefined;
+  }
 }

@@ -1,4 +1,12 @@
 import {
+  checkRetention,
+  forgottenBefore,
+  haltedError,
+  readJobState,
+  trialOf,
+  type JobState,
+} from '../../ledger/job/index.ts';
+import {
   eachOf,
   isFinishedStatus,
   owedPeriods,
@@ -7,12 +15,13 @@ import {
   type Run,
 } from '../../ledger/store/for-tasks.ts';
 import { CHILD_WAITS, WorkflowError, type Job } from '../../workflows/job/index.ts';
+import { describeError } from '../shared/error-info.ts';
 import { storesOfPack, type PackItem } from '../shared/pack-item.ts';
-import { ledgerUnavailable } from '../shared/refusals.ts';
+import { ledgerUnavailable, pausedError } from '../shared/refusals.ts';
 import { listFailures, type FailedStore } from '../shared/report.ts';
 import type { ExecutionRound } from '../shared/round-state.ts';
+import type { Services } from '../shared/services.ts';
 import type { RosterStore } from '../shared/store-lists.ts';
-import { checkRound } from './round-check.ts';
 import { runStore, type RunEnd } from './run-store.ts';
 import { createTask, type Invocation, type RunServices, type Task } from './task.ts';
 
@@ -103,4 +112,42 @@ function signalChild(troubled: readonly Troubled[], alone: boolean): void {
   if (run.why === 'retryAfter' && wait > 0 && wait <= CHILD_WAITS.longestRetryAfter) {
     throw new WorkflowError('ShortWait', `The store asked to wait ${wait / 1000} s.`);
   }
+}
+
+/**
+ * Repeats Select bucket's checks of billing, retention and the pause, since the redrive of an aborted execution goes straight back into its Map.
+ * @returns False if a version that is on trial has been deployed since the pass's stores were chosen.
+ * @throws PastRetention, JobHalted or JobPaused.
+ */
+async function checkRound(
+  services: Services,
+  round: ExecutionRound,
+  stores: readonly RosterStore[],
+): Promise<boolean> {
+  const jobState = await readJobState(services.table).catch(ledgerUnavailable);
+  if (jobState.billingHalt) throw haltedError(jobState.billingHalt);
+  if (round.redo?.force) {
+    // Only its row of history says that a run is this force's own, and a store with no row would be forced again.
+    const keptFrom = forgottenBefore(services, jobState);
+    for (const { period } of stores) checkRetention(round, keptFrom, period);
+  }
+  await refuseRedriveInPause(services, round, jobState);
+  return round.chosenFor === services.codeVersion || !trialOf(services, jobState);
+}
+
+/** A pause lets a round that has begun go on, and only Step Functions can tell its children from a redrive's. */
+async function refuseRedriveInPause(
+  { settings, describeExecution }: Services,
+  { executionArn, redriveCount }: ExecutionRound,
+  { pausedAt }: JobState,
+): Promise<void> {
+  if (pausedAt === undefined) return;
+  const paused = pausedError(settings.jobName, pausedAt);
+
+  const execution = await describeExecution(executionArn).catch((error: unknown) => {
+    const why = `Step Functions did not say whether this round may go on (${describeError(error).message}).`;
+    throw new WorkflowError('JobPaused', `${why} ${paused.message}`);
+  });
+  // Just after a redrive the answer may still be the old one, which says ABORTED.
+  if (execution?.status !== 'RUNNING' || (execution.redriveCount ?? 0) > redriveCount) throw paused;
 }

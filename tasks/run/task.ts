@@ -2,14 +2,14 @@ import type { Logger } from '@aws-lambda-powertools/logger';
 import type { Lease } from '../../ledger/store/for-tasks.ts';
 import { executionName, type Job } from '../../workflows/job/index.ts';
 import type { ExecutionRound } from '../shared/round-state.ts';
-import type { JobServices } from '../shared/services.ts';
+import type { Services } from '../shared/services.ts';
 import { TaskCache } from './cache.ts';
 import { Pace } from './pace.ts';
 import type { StrayErrors } from './stray-errors.ts';
 import { rateLimitsOf, type RateLimits } from './throttles.ts';
 
 /** What the run function needs besides the services of every task. */
-export interface RunServices extends JobServices {
+export interface RunServices extends Services {
   readonly strays: StrayErrors;
 }
 

@@ -1,4 +1,5 @@
 import { inspect } from 'node:util';
+import { sum } from '../../workflows/collections.ts';
 import { PermanentFailure } from '../../workflows/job/index.ts';
 import type { Services } from '../shared/services.ts';
 import { RateLimit } from './rate-limit.ts';
@@ -62,7 +63,7 @@ export class Throttles {
 
   /** How long the store waited for its first turns. */
   get queuedMs(): number {
-    return this.all.reduce((sum, { queuedMs }) => sum + queuedMs, 0);
+    return sum(this.all, ({ queuedMs }) => queuedMs);
   }
 
   refuse(): void {

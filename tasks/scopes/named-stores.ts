@@ -1,5 +1,5 @@
-import { checkRetention, forgottenBefore } from '../../ledger/job/index.ts';
-import { readPlacement, storeExecutions } from '../../ledger/slots/index.ts';
+import { checkRetention, forgottenBefore, storeExecutions } from '../../ledger/job/index.ts';
+import { readPlacement } from '../../ledger/slots/index.ts';
 import { asOwed, termsOf, type JobTerms } from '../../ledger/store/for-tasks.ts';
 import { isRefusal, placingOf, type Job } from '../../workflows/job/index.ts';
 import { nominalSpan } from '../../workflows/schedule/index.ts';

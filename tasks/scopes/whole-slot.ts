@@ -9,14 +9,13 @@ import {
   takeSlotRecord,
   unfinishedForce,
 } from '../../ledger/slots/index.ts';
+import { termsOf } from '../../ledger/store/for-tasks.ts';
 import { placementOf, placingOf } from '../../workflows/job/index.ts';
 import { isPlain } from '../../workflows/schedule/index.ts';
 import { selectStores } from '../../workflows/sources/index.ts';
 import { notifyPeriodEnd } from '../review/period-end.ts';
-import { compareRoster } from '../select/compare-roster.ts';
-import { findDropouts } from '../select/dropouts.ts';
+import { compareRoster, findDropouts } from '../select/compare-roster.ts';
 import { selectAfterLeader, wantedPlacement } from '../select/follow-leader.ts';
-import { termsOf } from '../../ledger/store/for-tasks.ts';
 import { roundRef } from '../shared/round-state.ts';
 import type { Scope } from './scope.ts';
 
@@ -31,7 +30,8 @@ export const wholeSlot: Scope = {
     // with the force half done, so it takes the force on, unless someone stopped it.
     const record = await readSlotRecord(services, slot);
     const force = record && unfinishedForce(record);
-    if (!force || (await services.executions.statusOf(force.executionArn)) === 'ABORTED') return undefined;
+    if (!force || (await services.describeExecution(force.executionArn))?.status === 'ABORTED')
+      return undefined;
     return { before: force.before, force: true };
   },
 

@@ -1,4 +1,4 @@
-import { candidateOf, type Candidate } from '../../ledger/job/index.ts';
+import { admitStores, candidateOf, type Candidate } from '../../ledger/job/index.ts';
 import { copyTimes, type Tally } from '../../ledger/slots/index.ts';
 import {
   amendRecord,
@@ -20,6 +20,7 @@ import {
   type StoreRecord,
 } from '../../ledger/store/for-tasks.ts';
 import { untoldFailures, type FailureNotice } from '../hooks/start-hooks.ts';
+import { scopeOf } from '../scopes/scope.ts';
 import { placeOf } from '../shared/breaker.ts';
 import { writeLines } from '../shared/files.ts';
 import { toPackItems } from '../shared/pack-item.ts';
@@ -34,7 +35,6 @@ import {
 } from '../shared/round-state.ts';
 import type { Services } from '../shared/services.ts';
 import { writeStores } from '../shared/store-lists.ts';
-import { admitStores } from './canary.ts';
 import { holdBack } from './follow-leader.ts';
 import { pack } from './packing.ts';
 
@@ -93,16 +93,13 @@ export async function beginPass(
     else unfinished.push(found);
   }
 
-  const { held, mayRunUntil } = await holdBack(
-    services,
-    state,
-    unfinished.flatMap(({ store }) => (store.runsAs && !store.carried ? store : [])),
-  );
-  const admitted = await admitStores(
-    services,
-    state,
-    unfinished.filter(({ store }) => store.runsAs && !held.has(store.id)),
-  );
+  const ownRuns = unfinished.flatMap(({ store }) => (store.runsAs && !store.carried ? store : []));
+  const { held, mayRunUntil } = await holdBack(services, state, ownRuns);
+  const candidates = unfinished.filter(({ store }) => store.runsAs && !held.has(store.id));
+  const admitted =
+    state.provedCode === services.codeVersion
+      ? undefined
+      : await admitStores(services, candidates, state.slot, scopeOf(state).isHeldByTrial);
   const open: OpenStore[] = [];
   const due = { alone: [] as Unfinished[], packed: [] as Unfinished[] };
   for (const found of unfinished) {

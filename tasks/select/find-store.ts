@@ -1,23 +1,30 @@
 import {
   ambiguousLabel,
+  amendRecord,
+  entryNoter,
   isFinishedStatus,
   isUnfinished,
+  meantPeriod,
   periodKey,
+  prepareEntry,
   readHistory,
   readRecord,
   recordedStatus,
   type JobTerms,
 } from '../../ledger/store/for-tasks.ts';
-import { isPastLateness, WorkflowError, type Job } from '../../workflows/job/index.ts';
+import { isPastLateness, placingOf, WorkflowError, type Job } from '../../workflows/job/index.ts';
 import {
   DAY,
   followsCalendar,
+  isBridgeId,
   isDateId,
   latestVisit,
   nominalSpan,
   periodAt,
   slotAt,
+  slotLength,
   slotStart,
+  startOfDate,
   visitOfPeriod,
   type Placing,
   type Slot,
@@ -28,7 +35,15 @@ import type { OpenStore } from '../shared/round-state.ts';
 import type { Services } from '../shared/services.ts';
 import type { RosterStore } from '../shared/store-lists.ts';
 import { withLeadersSchedule } from './follow-leader.ts';
-import { nameOwedPeriod, timesIn, type Wanted } from './name-period.ts';
+
+/** What a one-store execution was asked for. `slot` holds the time that it was given. */
+export interface Wanted {
+  readonly storeId: string;
+  readonly period?: string | undefined;
+  readonly slot: Slot;
+  /** Under a force, the time since which an owed period must have been settled if it is to run again. */
+  readonly forcedSince?: number | undefined;
+}
 
 /** Finds the store that someone named, and the slot and period in which it is to run. */
 export async function findStore(
@@ -104,8 +119,17 @@ export async function refuseIfLate(
   );
 }
 
+/** The ID of the store with this ID or label. @throws StoreNotSelected */
+export async function identify(
+  { clock, settings }: Services,
+  job: Job,
+  { storeId }: { readonly storeId: string },
+): Promise<string> {
+  return theOnly(await findStores(job, storeId, clock.now(), placingOf(job, settings)), storeId).id;
+}
+
 /** @throws StoreNotSelected unless exactly one store was found. */
-export function theOnly(found: readonly StoreEntry[], typed: string): StoreEntry {
+function theOnly(found: readonly StoreEntry[], typed: string): StoreEntry {
   const [entry] = found;
   if (entry && found.length === 1) return entry;
   const ids = found.map(({ id }) => id);
@@ -132,4 +156,55 @@ async function visitFor(
   const visit = visitOfPeriod(entry, first, placing);
   // Today's period may be asked for before its slot has come, and its window cannot end in the future.
   return slotStart(visit.slot) > slotStart(slot) ? { ...visit, slot } : visit;
+}
+
+/** Finds the owed period that someone means, by its bounds. */
+async function nameOwedPeriod(
+  services: Services,
+  entry: OpenStore,
+  { period, slot, forcedSince }: Wanted,
+  terms: JobTerms,
+): Promise<Pick<RosterStore, 'named' | 'refusal'>> {
+  if (entry.problem !== undefined || entry.gone) return {};
+  const now = services.clock.now();
+  const known = await readRecord(services, entry.id);
+  const note = await prepareEntry(services, entryNoter(terms, now), known, entry, { each: true });
+  // A period may end at the moment when a change of the lifetime is first seen. Only a write fixes that moment.
+  if (note(known)) await amendRecord(services, entry.id, {}, note);
+  const { record } = await readHistory(services, entry.id);
+  if (record.problem) return {};
+  const asked =
+    period === undefined ? undefined : { id: period, ...timesIn(period, entry, slot, terms.placing) };
+  const meant = meantPeriod(record, { asked, slot, forcedSince }, now);
+  if (typeof meant === 'string') return { refusal: { name: 'InvalidInput', message: meant } };
+  return meant ? { named: { id: meant.id, start: meant.start, end: meant.end } } : {};
+}
+
+/** The span that a period's ID or a date stands for in the store's zone, up to the slot. Of a date ID, only its first day. */
+function timesIn(
+  period: string,
+  entry: StoreEntry,
+  slot: Slot,
+  placing: Placing,
+): { first: number; last: number } {
+  // Only an owed period is named by its bounds. Any other period that holds those times would run in its place.
+  if (placing.periods !== 'each' && isBridgeId(period)) {
+    throw new WorkflowError(
+      'InvalidInput',
+      `The period ${period} can run only under periods: 'each', which the job does not have now. Name a date instead.`,
+    );
+  }
+  const { every, timeZone } = entry.schedule ?? placing.schedule;
+  const zone = followsCalendar(every) ? timeZone : 'UTC';
+  const { start, end } = nominalSpan(period);
+  const [first, next] = isDateId(period)
+    ? [startOfDate(start, zone), startOfDate(start + DAY, zone)]
+    : [start, end];
+  if (first < slotStart(slot) + slotLength(slot)) {
+    return { first, last: Math.max(first, Math.min(next - 1, slotStart(slot))) };
+  }
+  throw new WorkflowError(
+    'InvalidInput',
+    `The period ${period} has not begun for this store, whose zone is ${zone}. Choose an earlier one.`,
+  );
 }

@@ -14,6 +14,7 @@ import {
   type StoreRecord,
 } from '../../ledger/store/for-tasks.ts';
 import { leaderLedger } from '../../ledger/table/index.ts';
+import { toArray } from '../../workflows/collections.ts';
 import { placementOf, WorkflowError, type Job } from '../../workflows/job/index.ts';
 import { slotStart, type Placement, type Placing, type Slot } from '../../workflows/schedule/index.ts';
 import { lookUpStores, type Selected, type StoreEntry } from '../../workflows/sources/index.ts';
@@ -52,12 +53,8 @@ export async function selectAfterLeader(
     );
   }
   const roster = [...(await readStores(services.leader!.files, record.rosterKey))];
-  const found = await lookUpStores(
-    job,
-    roster.map(({ id }) => id),
-    slotStart(slot),
-    placing,
-  );
+  const ids = roster.map(({ id }) => id);
+  const found = await lookUpStores(job, ids, slotStart(slot), placing);
   const own = new Map(found.map((entry) => [entry.id, entry]));
   const stores = roster.flatMap(({ id, label, schedule, period }) => {
     const entry = own.get(id);
@@ -82,9 +79,9 @@ export async function holdBack(
   due: readonly OpenStore[],
 ): Promise<{ held: Map<string, HeldBack>; mayRunUntil: Map<string, number> }> {
   const leader = leaderLedger(services);
-  const held = new Map<string, HeldBack>();
+
   const mayRunUntil = new Map<string, number>();
-  if (!leader) return { held, mayRunUntil };
+  if (!leader) return { held: new Map(), mayRunUntil };
 
   const answers = lookUpRecords(leader, due, {
     question: (store) => ({ period: ownPeriod(store, round) }),
@@ -105,8 +102,7 @@ export async function holdBack(
       return [store.id, state === 'skipped' || state === 'expired' ? 'settled' : 'awaitingLeader'];
     },
   });
-  for await (const answer of answers) if (answer) held.set(...answer);
-  return { held, mayRunUntil };
+  return { held: new Map(await toArray(answers)), mayRunUntil };
 }
 
 /** Where the first of the follower's owed periods starts that the leader has no success for. */

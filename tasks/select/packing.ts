@@ -1,3 +1,4 @@
+import { sum } from '../../workflows/collections.ts';
 import type { Settings } from '../../workflows/job/index.ts';
 
 /** Up to this many stores each get a child execution, and so a row of their own in the AWS console. */
@@ -48,7 +49,7 @@ export function pack<Store>(
 
   const known = ranked.flatMap((store) => lastMs(store) ?? []);
   if (known.length <= ranked.length / 2) return packByCount(ranked, settings);
-  const mean = known.reduce((sum, ms) => sum + ms, 0) / known.length;
+  const mean = sum(known) / known.length;
   return packByTime(ranked, (store) => Math.round(lastMs(store) ?? mean) + OVERHEAD, settings);
 }
 
@@ -80,7 +81,7 @@ function packByTime<Store>(
   { concurrency, parallelism, timeout }: PackingSettings,
 ): Store[][] {
   const largest = timeout * FILL * parallelism;
-  let left = ranked.reduce((sum, store) => sum + workOf(store), 0);
+  let left = sum(ranked, workOf);
   const take = (work: number, most: number): Store[] => {
     let count = 0;
     for (const goal = left - work; left > goal && count < Math.min(most, ranked.length);) {

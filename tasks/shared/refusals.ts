@@ -1,4 +1,3 @@
-import type { Halt } from '../../ledger/job/index.ts';
 import { WorkflowError } from '../../workflows/job/index.ts';
 import { formatTime } from '../../workflows/schedule/index.ts';
 import { readStoreId } from '../../workflows/sources/index.ts';
@@ -15,11 +14,6 @@ export function requireStoreId(value: unknown): string {
 export function pausedError(jobName: string, pausedAt: number): WorkflowError {
   const remedy = `Resume it with: daywheel resume ${jobName}`;
   return new WorkflowError('JobPaused', `The job has been paused since ${formatTime(pausedAt)}. ${remedy}`);
-}
-
-/** How a task refuses work while the job is halted. */
-export function haltedError({ reason, remedy }: Halt): WorkflowError {
-  return new WorkflowError('JobHalted', `The job has halted, and runs no store. ${reason} ${remedy}`);
 }
 
 /** Throws a fault of the ledger under the name that makes a child execution try again. */

@@ -1,5 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import type { ErrorInfo, RunPeriod } from '../../ledger/store/index.ts';
+import { groupBy } from '../../workflows/collections.ts';
 import { safeText } from '../../workflows/secrets/index.ts';
 
 /** A line of a slot's report. */
@@ -22,12 +23,9 @@ const NAMED_IN_CAUSE = 5;
 export function listFailures(failures: Iterable<FailedStore>, total: number): string {
   const named: FailedStore[] = [];
   for (const failure of failures) if (named.push(failure) === NAMED_IN_CAUSE) break;
-  const byError = new Map<string, string[]>();
-  for (const { storeId, label, error } of named) {
-    const text = `${error?.name}: ${safeText(error?.message ?? '', 300)}`;
-    byError.set(text, [...(byError.get(text) ?? []), safeText(label ?? storeId, 120)]);
-  }
-  const groups = [...byError].map(([text, names]) => `${names.join(', ')} (${text})`);
+  const byError = groupBy(named, ({ error }) => `${error?.name}: ${safeText(error?.message ?? '', 300)}`);
+  const nameOf = ({ storeId, label }: FailedStore): string => safeText(label ?? storeId, 120);
+  const groups = [...byError].map(([text, stores]) => `${stores.map(nameOf).join(', ')} (${text})`);
   return groups.join('; ') + (total > named.length ? `; and ${total - named.length} more` : '');
 }
 

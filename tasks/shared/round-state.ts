@@ -1,9 +1,8 @@
 import type { HookName } from '../../ledger/job/index.ts';
-import { addTime, type RoundRef, type RunTimes, type Tally } from '../../ledger/slots/index.ts';
+import { addTime, type RoundRef, type RunTimes, type Summary, type Tally } from '../../ledger/slots/index.ts';
 import type { ErrorInfo, Redo, Round, Run, RunPeriod, StoreInRound } from '../../ledger/store/for-tasks.ts';
 import { checkpointVersionOf, type Job } from '../../workflows/job/index.ts';
 import { newToken, type Clock, type Slot } from '../../workflows/schedule/index.ts';
-import type { Counts } from '../review/publish-counts.ts';
 import type { Breaker } from './breaker.ts';
 import { FOLDERS } from './files.ts';
 import type { Services } from './services.ts';
@@ -32,6 +31,9 @@ export interface StepEvent<State> {
   readonly state: State;
   readonly execution: ExecutionRef;
 }
+
+/** What the metrics are told of a round's stores. */
+export type Counts = Pick<Summary, 'succeeded' | 'skipped' | 'failed'>;
 
 /** What Open slot decided. It holds for the whole execution. */
 export interface Opened {

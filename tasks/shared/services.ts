@@ -1,10 +1,10 @@
 import type { Logger } from '@aws-lambda-powertools/logger';
-import type { ExecutionState } from '../../ledger/slots/index.ts';
 import type { Ledger, Table } from '../../ledger/table/index.ts';
+import type { Executions } from './executions.ts';
 import type { Files } from './files.ts';
 
 /** Everything outside that a task touches. */
-export interface Services extends Ledger {
+export interface Services extends Ledger, Pick<Executions, 'describeExecution'> {
   readonly codeVersion: string;
   readonly files: Files;
   readonly logger: Logger;
@@ -12,26 +12,6 @@ export interface Services extends Ledger {
   readonly leader?: { readonly table: Table; readonly files: Files } | undefined;
   /** The table of the job's group, which holds its locks and its rate limit. */
   readonly group?: Table | undefined;
-}
-
-/** The part of DescribeExecution's answer that the tasks read. */
-export interface Described extends ExecutionState {
-  readonly error?: string | undefined;
-  readonly redriveStatus?: string | undefined;
-}
-
-/** The services of the functions that hold the job's code. */
-export interface JobServices extends Services {
-  /** @throws ExecutionDoesNotExist */
-  readonly describeExecution: (executionArn: string) => Promise<Described>;
-}
-
-/** What the control function asks of Step Functions. */
-export interface Executions {
-  /** Returns false, and starts nothing, if an execution that has ended or has another input has the name. */
-  start(stateMachineArn: string, name: string, input: object): Promise<boolean>;
-  /** Undefined when Step Functions no longer knows the execution. */
-  statusOf(executionArn: string): Promise<string | undefined>;
 }
 
 export const METRICS_NAMESPACE = 'Daywheel';
@@ -63,9 +43,6 @@ export interface QueueServices extends Services {
   readonly queue?: RequestQueue | undefined;
 }
 
-/** The services of the function that apps call. */
-export interface FrontServices extends QueueServices, JobServices {}
-
 /** The services of the function that takes messages from the queue. */
 export interface RelayServices extends ControlServices {
   readonly stateMachineArn: string;
@@ -74,8 +51,7 @@ export interface RelayServices extends ControlServices {
 }
 
 /** The control function has no user code, and may do more. */
-export interface ControlServices extends QueueServices {
-  readonly executions: Executions;
+export interface ControlServices extends QueueServices, Executions {
   /** The names of the jobs that run after this one. */
   readonly followers: readonly string[];
   readonly publish: (metrics: Partial<Record<MetricName, number>>) => void;

@@ -1,6 +1,7 @@
 import type { RunPeriod, StoreInRound } from '../../ledger/store/for-tasks.ts';
+import { remember } from '../../workflows/collections.ts';
 import { scheduleFromText, scheduleToText, type Schedule } from '../../workflows/schedule/index.ts';
-import { remember, type StoreEntry } from '../../workflows/sources/index.ts';
+import type { StoreEntry } from '../../workflows/sources/index.ts';
 import { readLines, writeLines, type Files } from './files.ts';
 
 /** A store on a roster. It has a `period` only when that differs from the slot's own. */
@@ -45,4 +46,23 @@ export async function readStores<Store extends RosterStore = RosterStore>(
       for (const line of lines) yield (typeof line === 'string' ? { id: line } : toStore(line)) as Store;
     },
   };
+}
+
+export type NamedStore = Pick<RosterStore, 'id' | 'label'>;
+
+/** A roster's text, and the same lines as a search compares them. */
+export interface RosterText {
+  readonly text: string;
+  readonly folded: string;
+}
+
+/** The stores on those lines of a roster whose folded form holds this text. Parsing every line would be slow. */
+export function* storesOnLinesWith({ text, folded }: RosterText, wanted: string): Generator<NamedStore> {
+  if (!folded.includes(wanted)) return;
+  const lines = text.split('\n');
+  for (const [index, line] of folded.split('\n').entries()) {
+    if (line === '' || !line.includes(wanted)) continue;
+    const store = JSON.parse(lines[index]!) as string | NamedStore;
+    yield typeof store === 'string' ? { id: store } : store;
+  }
 }

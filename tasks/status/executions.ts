@@ -1,34 +1,24 @@
 import type { Version } from '../../ledger/job/index.ts';
-import { isAtWork, type ExecutionState } from '../../ledger/slots/index.ts';
+import {
+  endedState,
+  isAtWork,
+  readSlotRecord,
+  slotStanding,
+  type SlotRecord,
+  type SlotStanding,
+} from '../../ledger/slots/index.ts';
 import type { ErrorInfo } from '../../ledger/store/index.ts';
 import { describeFailure, MAX_CAUSE_LENGTH } from '../shared/child-failures.ts';
-import { ignore } from '../shared/error-info.ts';
-import type { Files } from '../shared/files.ts';
+import type { Described } from '../shared/executions.ts';
+import type { Services } from '../shared/services.ts';
 
 /** What reading a store's status takes. The front function has it, and so has the client's deployed job. */
-export interface StatusServices extends Version {
-  readonly files: Files;
-  /** @throws ExecutionDoesNotExist */
-  readonly describeExecution: (executionArn: string) => Promise<Described>;
-}
-
-interface Described extends ExecutionState {
-  readonly error?: string | undefined;
-  readonly cause?: string | undefined;
-}
+export type StatusServices = Pick<Services, keyof Version | 'files' | 'describeExecution'>;
 
 const EXECUTION_GONE: ErrorInfo = {
   name: 'ExecutionGone',
   message: 'The execution did not finish its work, and Step Functions no longer knows it.',
 };
-
-/** Undefined when Step Functions does not know the execution: it is too old, or only just started. */
-export function findExecution(
-  { describeExecution }: StatusServices,
-  arn: string,
-): Promise<Described | undefined> {
-  return describeExecution(arn).catch(ignore('ExecutionDoesNotExist'));
-}
 
 /** Why an execution has ended badly. One that is running or has succeeded gives undefined. */
 export function executionError(execution: Described | undefined): ErrorInfo | undefined {
@@ -45,7 +35,22 @@ export async function howEnded(
   arn: string,
   startedAt: number,
 ): Promise<ErrorInfo | 'succeeded' | undefined> {
-  const execution = await findExecution(services, arn);
+  const execution = await services.describeExecution(arn);
   if (isAtWork(execution, { startedAt }, services.clock.now())) return undefined;
   return executionError(execution) ?? 'succeeded';
+}
+
+/** How the record's slot stands. Step Functions is asked only about a round that has written no end. */
+export async function readSlotState(services: StatusServices, known: SlotRecord): Promise<SlotStanding> {
+  const { slot, executionArn } = known;
+  const ended = endedState(known);
+  if (ended) return { record: known, state: ended };
+  const execution = await services.describeExecution(executionArn);
+  const standing = slotStanding(known, execution, services);
+  if (standing.state === 'running') return standing;
+  // It may have written its summary since the record was read.
+  const fresh = await readSlotRecord(services, slot);
+  if (fresh?.executionArn === executionArn && endedState(fresh))
+    return slotStanding(fresh, execution, services);
+  return { ...standing, error: executionError(execution) };
 }

@@ -1,11 +1,6 @@
 import pMap from 'p-map';
-import type { JobState } from '../../ledger/job/index.ts';
-import {
-  isSummarized,
-  readSlotRecords,
-  storeExecutions,
-  type StoreExecution,
-} from '../../ledger/slots/index.ts';
+import { storeExecutions, type JobState, type StoreExecution } from '../../ledger/job/index.ts';
+import { isSummarized, missedIn, readSlotRecords, type SlotStanding } from '../../ledger/slots/index.ts';
 import {
   eachOf,
   isStillUnreached,
@@ -20,8 +15,7 @@ import {
 } from '../../ledger/store/for-tasks.ts';
 import { latestVisit, periodOf, slotStart, type Placing, type Slot } from '../../workflows/schedule/index.ts';
 import { readStores } from '../shared/store-lists.ts';
-import { howEnded, type StatusServices } from './executions.ts';
-import { missedIn, readSlotState, type StartedSlot } from './slots.ts';
+import { howEnded, readSlotState, type StatusServices } from './executions.ts';
 
 /** Each costs a read of its slot's period, and the latest few tell the story. */
 const MAX_MISSED = 7;
@@ -61,9 +55,11 @@ export async function readReach(
   return { failures, missed };
 }
 
-type FoundSlot = Partial<Omit<StartedSlot, 'state'>> & { readonly state?: StartedSlot['state'] | 'missed' };
-
-async function findSlot(services: StatusServices, slot: Slot, state: JobState): Promise<FoundSlot> {
+async function findSlot(
+  services: StatusServices,
+  slot: Slot,
+  state: JobState,
+): Promise<Partial<SlotStanding>> {
   const { start, end } = periodOf(slot);
   const records = await readSlotRecords(services, start.getTime(), end.getTime());
   const starting = records.filter((record) => record.slot.time === slot.time);
@@ -76,7 +72,7 @@ async function findSlot(services: StatusServices, slot: Slot, state: JobState): 
 /** @param ranBefore Whether the store has run before. Of a slot with no roster, nothing else says that it was due there. */
 async function whyNotReached(
   { files }: StatusServices,
-  { state, record }: FoundSlot,
+  { state, record }: Partial<SlotStanding>,
   storeId: string,
   ranBefore: boolean,
 ): Promise<string | undefined> {

@@ -14,7 +14,7 @@ import { stop } from '../../client/actions/stop.ts';
 import { openConnection } from '../../client/aws/connection.ts';
 import { openJob } from '../../client/aws/deployed-job.ts';
 import { describeExecution, listExecutions } from '../../client/aws/executions.ts';
-import { askFront } from '../../client/aws/front.ts';
+import { askFront } from '../../client/aws/invoke.ts';
 import { findSlot } from '../../client/health/slot-states.ts';
 import { jobActions } from '../../client/views/actions.ts';
 import { audit } from '../../client/views/audit.ts';

@@ -1,4 +1,4 @@
-import { readHistory } from '../../ledger/store/history.ts';
+import { readHistory } from '../../ledger/store/read-record.ts';
 import { runIn } from '../../ledger/store/record.ts';
 import { roundKey, type Redo } from '../../ledger/store/round.ts';
 import { runState } from '../../ledger/store/run-state.ts';

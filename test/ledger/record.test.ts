@@ -1,12 +1,11 @@
 import { storesNeedingAttention } from '../../ledger/store/attention.ts';
 import { storesLabelled } from '../../ledger/store/labels.ts';
+import { readRecord, withDisplacedRuns } from '../../ledger/store/read-record.ts';
 import { itemSize } from '../../local/dynamodb/capacity.ts';
 import { PermanentFailure, SkipStore } from '../../workflows/job/errors.ts';
 import { DAY, MINUTE, SECOND } from '../../workflows/schedule/slots.ts';
 import { scene } from '../simulation/scene.ts';
 import { Bench, dying, FIRST, RIVAL, roundOf, taking, throwing, TODAY } from './bench.ts';
-import { withDisplacedRuns } from '../../ledger/store/history.ts';
-import { readRecord } from '../../ledger/store/read-record.ts';
 
 const revoked = throwing(new PermanentFailure('Revoked'));
 const tomorrow = roundOf('next', { day: 1 });

@@ -19,7 +19,7 @@ function facesOf({ world, machine }: Cast) {
   const services = {
     ...world.direct,
     codeVersion: world.codeVersion,
-    describeExecution: (executionArn) => world.states('DescribeExecution', { executionArn }),
+    describeExecution: job.describeExecution,
   };
   const send = async ({ input }) => {
     const payload = JSON.stringify(await front(services as never, JSON.parse(input.Payload)));

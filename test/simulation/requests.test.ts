@@ -5,7 +5,7 @@ import { pause, resume } from '../../client/actions/pause.ts';
 import { findRedriveTargets, redriveAndWait } from '../../client/actions/redrive.ts';
 import { requestRun, runNow } from '../../client/actions/request-run.ts';
 import { planRerun, rerun } from '../../client/actions/rerun.ts';
-import { askFront } from '../../client/aws/front.ts';
+import { askFront } from '../../client/aws/invoke.ts';
 import { eraseStore } from '../../client/actions/erase.ts';
 import { jobStatus } from '../../client/views/status.ts';
 import { storeKey } from '../../ledger/table/keys.ts';

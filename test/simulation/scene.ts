@@ -1,6 +1,5 @@
 import type { DeployedJob } from '../../client/aws/deployed-job.ts';
-import { readHistory } from '../../ledger/store/history.ts';
-import { readRecord } from '../../ledger/store/read-record.ts';
+import { readHistory, readRecord } from '../../ledger/store/read-record.ts';
 import type { RunContext } from '../../workflows/job/job.ts';
 import { DAY } from '../../workflows/schedule/slots.ts';
 import { Chance } from './world/chance.ts';

@@ -9,7 +9,7 @@ import { SlotStores } from '../../client/views/slot-stores.ts';
 import { jobStatus } from '../../client/views/status.ts';
 import { storeDetail } from '../../client/views/store-detail.ts';
 import { readSlotRecords } from '../../ledger/slots/slot-records.ts';
-import { storeExecutions } from '../../ledger/slots/store-executions.ts';
+import { storeExecutions } from '../../ledger/job/markers.ts';
 import { PermanentFailure } from '../../workflows/job/errors.ts';
 import { DAY, HOUR, SECOND, slotAt } from '../../workflows/schedule/slots.ts';
 import { billingScene as scene } from './billing-scene.ts';

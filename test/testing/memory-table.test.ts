@@ -8,5 +8,5 @@ test("a query gives each of a partition's items once, in order", async () => {
     { pk: 'b', sk: '1' },
   ];
   for (const item of items.toReversed()) await table.put(item);
-  expect(await table.query('#pk = :pk', { values: { pk: 'a' } })).toMatchObject(items.slice(0, 2));
+  expect(await table.partition('a')).toMatchObject(items.slice(0, 2));
 });

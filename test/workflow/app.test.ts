@@ -10,7 +10,7 @@ import { awaitAftermath } from '../../client/actions/aftermath.ts';
 import { backfill, slotsInRange } from '../../client/actions/backfill.ts';
 import { eraseStore } from '../../client/actions/erase.ts';
 import { openConnection } from '../../client/aws/connection.ts';
-import { askFront } from '../../client/aws/front.ts';
+import { askFront } from '../../client/aws/invoke.ts';
 import { storeHistory } from '../../client/views/history.ts';
 import { pause, resume } from '../../client/actions/pause.ts';
 import { findRedriveTargets, redriveAndWait } from '../../client/actions/redrive.ts';

@@ -15,7 +15,7 @@ import { App, Duration, Stack } from 'aws-cdk-lib';
 import { StoreJob } from 'daywheel/cdk';
 import { openConnection } from '../../client/aws/connection.ts';
 import { openJob } from '../../client/aws/deployed-job.ts';
-import { readHistory } from '../../ledger/store/history.ts';
+import { readHistory } from '../../ledger/store/read-record.ts';
 import { runIn } from '../../ledger/store/record.ts';
 import { runState } from '../../ledger/store/run-state.ts';
 import { startRuntime } from '../../local/index.ts';

@@ -1,4 +1,5 @@
 import { inspect, types } from 'node:util';
+import { remember } from '../collections.ts';
 import { WorkflowError } from '../job/workflow-errors.ts';
 import { InvalidField } from '../schedule/invalid-field.ts';
 import type { Placing } from '../schedule/placement.ts';
@@ -102,12 +103,6 @@ export function scheduleReader(placing: Placing): (fields: ScheduleFields) => Ow
     if (byValues.size >= MAX_REMEMBERED) return byValues.get(key) ?? read(fields);
     return remember(byValues, key, () => read(fields));
   };
-}
-
-/** Gives the map's value for the key, which `make` supplies the first time. */
-export function remember<Key, Value>(map: Map<Key, Value>, key: Key, make: () => Value): Value {
-  if (!map.has(key)) map.set(key, make());
-  return map.get(key)!;
 }
 
 function keyOf(fields: ScheduleFields): string {

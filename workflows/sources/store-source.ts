@@ -1,4 +1,5 @@
 import { inspect } from 'node:util';
+import { remember } from '../collections.ts';
 import { WorkflowError } from '../job/workflow-errors.ts';
 import { bucketOf, type PlacedShare, type Placement, type Share } from '../schedule/buckets.ts';
 import { gridPeriod, periodAt, toPeriod, type PeriodSpan } from '../schedule/periods.ts';
@@ -11,7 +12,6 @@ import {
   PROBLEM,
   readEntry,
   readLabel,
-  remember,
   scheduleReader,
   type Store,
   type StoreEntry,

@@ -1,4 +1,5 @@
 import { packSizes } from '../../../tasks/for-client.ts';
+import { sum } from '../../../workflows/collections.ts';
 import type { Settings } from '../../../workflows/job/index.ts';
 import { DAY, SECOND, slotLength, WEEK } from '../../../workflows/schedule/index.ts';
 import { addUsage, GB, type Usage } from './bill.ts';
@@ -66,33 +67,27 @@ export function monthlyUsage(
 ): MonthlyUsage {
   const { settings } = kind;
   const repeats = MONTH / (slots.length * slotLength(settings));
-  const visits = slots.reduce((sum, size) => sum + size, 0) * repeats;
+  const visits = sum(slots) * repeats;
   const share = visits > 0 && runs !== undefined ? Math.min(1, runs / visits) : 1;
   const packsBySlot = slots.map((size) =>
     packSizes(Math.round(size * share), settings, secondsPerStore * SECOND),
   );
   const lambdaTime = (seconds: number): Usage =>
     addUsage([{ gbSeconds: gbSeconds(packsBySlot.flat(), seconds, settings) }], repeats);
+  const ledgerTime = lambdaTime(ASSUMED.ledgerSecondsPerRun);
+  const eachSlot = packsBySlot.map(({ length }) => slotUsage(length, settings));
   const monthsKept = (settings.retention + settings.every) / MONTH;
+  const kept = (bytes: number): Usage => ({ tableGbMonths: (bytes * monthsKept) / GB });
   return {
     runs: Math.round(visits * share),
     orchestration: addUsage([
-      addUsage(
-        packsBySlot.map(({ length }) => slotUsage(length, settings)),
-        repeats,
-      ),
+      addUsage(eachSlot, repeats),
       addUsage([visitUsage(kind)], visits),
-      addUsage(
-        [runUsage(kind, settings.every / share), { tableGbMonths: (STORED.historyRow * monthsKept) / GB }],
-        visits * share,
-      ),
-      lambdaTime(ASSUMED.ledgerSecondsPerRun),
+      addUsage([runUsage(kind, settings.every / share), kept(STORED.historyRow)], visits * share),
+      ledgerTime,
     ]),
     handler: lambdaTime(secondsPerStore),
-    eachStep: addUsage([
-      addUsage([stepUsage(kind), { tableGbMonths: (STORED.step * monthsKept) / GB }], visits * share),
-      lambdaTime(ASSUMED.ledgerSecondsPerRun),
-    ]),
+    eachStep: addUsage([addUsage([stepUsage(kind), kept(STORED.step)], visits * share), ledgerTime]),
     // An alarm pays for each metric that it reads.
     fixed: { metricMonths: 5, alarmMonths: 8 },
   };
@@ -156,10 +151,7 @@ export function slotSeconds(stores: number, secondsPerStore: number, settings: S
   const tasks = packs.map((size) =>
     taskSeconds(size, secondsPerStore + ASSUMED.ledgerSecondsPerRun, settings),
   );
-  const work = Math.max(
-    tasks[0] ?? 0,
-    tasks.reduce((sum, seconds) => sum + seconds, 0) / settings.concurrency,
-  );
+  const work = Math.max(tasks[0] ?? 0, sum(tasks) / settings.concurrency);
   return work + ASSUMED.parentSeconds + (stores > 0 ? ASSUMED.mapRunSeconds : 0);
 }
 
@@ -168,6 +160,5 @@ function taskSeconds(stores: number, secondsPerStore: number, { parallelism }: S
 }
 
 function gbSeconds(packs: readonly number[], secondsPerStore: number, settings: Settings): number {
-  const seconds = packs.reduce((sum, size) => sum + taskSeconds(size, secondsPerStore, settings), 0);
-  return (seconds * settings.memorySize) / 1024;
+  return (sum(packs, (size) => taskSeconds(size, secondsPerStore, settings)) * settings.memorySize) / 1024;
 }

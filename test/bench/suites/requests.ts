@@ -8,7 +8,7 @@ import { backfill, slotsInRange } from '../../../client/actions/backfill.ts';
 import { requestRun } from '../../../client/actions/request-run.ts';
 import { openConnection } from '../../../client/aws/connection.ts';
 import { openJob } from '../../../client/aws/deployed-job.ts';
-import { askFront } from '../../../client/aws/front.ts';
+import { askFront } from '../../../client/aws/invoke.ts';
 import { addUsage, dollarsFor, type Usage } from '../../../client/views/cost/bill.ts';
 import { ASSUMED } from '../../../client/views/cost/estimate.ts';
 

@@ -5,7 +5,7 @@ const ATTENTION = 'ledger/store/attention.ts';
 const CARRY = 'ledger/store/carry-over.ts';
 const CUT = 'ledger/kinds/cut-periods.ts';
 const LIFETIMES = 'ledger/kinds/lifetimes.ts';
-const REQUESTS = 'ledger/store/request-changes.ts';
+const REQUESTS = 'ledger/store/requests.ts';
 const REQUESTED = 'ledger/kinds/requested.ts';
 const RESYNC = 'ledger/store/resync.ts';
 const CLAIM = 'ledger/store/claim.ts';
@@ -28,7 +28,7 @@ const CHECKPOINTS = 'tasks/run/checkpoints.ts';
 const ONCE = 'tasks/run/once.ts';
 const RETRY = 'tasks/run/retry-policy.ts';
 const RUN_STORE = 'tasks/run/run-store.ts';
-const RELEASE = 'tasks/record-failure/release-stores.ts';
+const RELEASE = 'tasks/record-failure/record-failure.ts';
 const JUDGE = 'tasks/review/judge-slot.ts';
 
 /** By the file that holds the test. For the simulation, the last field is the promise that it must see broken. */
@@ -71,7 +71,7 @@ export const MUTANTS: Record<string, Mutant[]> = {
     ['A failed force pulls the window back', LATEST, 'run.replaces ? {', 'false ? {', 'the next window covers it'],
     ["Force covers the old success's window", LATEST, 'replaces?.until ?? 0', '0', 'covers at least the window'],
     ['Force starts afresh', CARRY, 'checkpoint.at < redo.before', 'false', 'starts afresh'],
-    ['A force ends with retention', 'tasks/run/round-check.ts', 'if (round.redo?.force)', 'if (false)', 'may have left history'],
+    ['A force ends with retention', 'tasks/run/run-stores.ts', 'if (round.redo?.force)', 'if (false)', 'may have left history'],
     ['Force keeps the key', ATTEMPT, 'jobName, store.id, period,', "jobName, store.id + (round.redo?.before ?? ''), period,", 'keeps the idempotency key'],
     ['A TTL is in seconds', OLDER, 'expiry / 1000', 'expiry', 'TTL is in seconds'],
     ['Reads ignore expired items', 'ledger/table/check-item.ts', 'export function isUnexpired(', 'export const isUnexpired = () => true; function unused(', 'reads ignore'],
@@ -81,7 +81,7 @@ export const MUTANTS: Record<string, Mutant[]> = {
   'ledger/record': [
     ['A displaced run is copied', WRITE, 'await saveDisplacedRun(ledger, record, run)', '', 'keeps its attempts'],
     ['A copy needs a lower revision', OLDER, '#rev < :rev', '#rev <> :rev', 'copy that was delayed'],
-    ['A copy is ignored once its period is done', 'ledger/store/history.ts', 'isOpenStatus(recordedStatus(record, period))', 'true', 'copy that is ignored'],
+    ['A copy is ignored once its period is done', 'ledger/store/read-record.ts', 'isOpenStatus(recordedStatus(record, period))', 'true', 'copy that is ignored'],
     ['An expired lease is written off', CHANGES, '!lease || lease.until >= now', 'true', 'shows as a crash'],
     ['A crash counts only if its run was due', CHANGES, "dueState({ ...released, pause: undefined }, period, round, startedAt) !== 'due'", 'false', 'was not due'],
     ['The holder merges', CLAIM, 'if (saved) return true;', 'return true;', 'the holder merges'],

@@ -64,7 +64,9 @@ export class Invocation {
     const dynamodb = withSharedClient((operation, input) => this.send(operation, input));
     const table = (tableName: string) => new Table(dynamodb, tableName, ownClock);
     const describe = (executionArn: string) =>
-      this.call(() => world.states('DescribeExecution', { executionArn }));
+      this.call(() => world.states('DescribeExecution', { executionArn })).catch(
+        unless('ExecutionDoesNotExist'),
+      );
     this.services = {
       settings,
       codeVersion: world.codeVersion,
@@ -75,21 +77,18 @@ export class Invocation {
       leader: world.leader && { table: table('leader'), files: this.filesOf(world.leader) },
       group: world.group && table('group'),
       followers: world.followers,
-      executions: {
-        start: (stateMachineArn, executionName, input) =>
-          this.call(() =>
-            world.states('StartExecution', {
-              stateMachineArn,
-              name: executionName,
-              input: JSON.stringify(input),
-            }),
-          ).then(
-            () => true,
-            (error) => unless('ExecutionAlreadyExists')(error) ?? false,
-          ),
-        statusOf: (arn) =>
-          describe(arn).then(({ status }) => status as string, unless('ExecutionDoesNotExist')),
-      },
+      startExecution: (stateMachineArn, executionName, input) =>
+        this.call(() =>
+          world.states('StartExecution', {
+            stateMachineArn,
+            name: executionName,
+            input: JSON.stringify(input),
+          }),
+        ).then(
+          () => true,
+          (error) => unless('ExecutionAlreadyExists')(error) ?? false,
+        ),
+
       queue: settings.onDemand && {
         send: async (message, DelaySeconds) => {
           await this.call(() =>

@@ -1,5 +1,6 @@
 import { SFNClient } from '@aws-sdk/client-sfn';
 import type { DeployedJob } from '../../../client/aws/deployed-job.ts';
+import { sfnExecutions } from '../../../tasks/shared/executions.ts';
 import { awsError } from './expressions.ts';
 import type { Machine } from './machine.ts';
 import type { World } from './world.ts';
@@ -23,7 +24,7 @@ export function deployedJob({ world, stateMachineArn }: Machine, skew = 0): Depl
     stateMachineArn,
     codeVersion: world.codeVersion,
     followers: world.followers,
-    describeExecution: (executionArn) => world.states('DescribeExecution', { executionArn }),
+    describeExecution: sfnExecutions(sfnClient(world)).describeExecution,
     clock: { ...direct.clock, now: () => clock.now() + skew, sleep: (ms) => clock.sleep(Math.max(ms, 1000)) },
     connection: {
       local: true,

@@ -1,4 +1,5 @@
-import { jobSchedule } from '../../workflows/schedule/index.ts';
+// What is asked of a store's run on demand, and how such a request ends.
+import { formatTime, jobSchedule, SECOND, type Cadence } from '../../workflows/schedule/index.ts';
 import {
   hasRequest,
   isOnDemand,
@@ -6,18 +7,90 @@ import {
   periodOfRequest,
   requestedAt,
   unservedAfter,
+  type PendingRequest,
   type RequestedRecord,
 } from '../kinds/requested.ts';
+import type { RequestedPeriod } from '../kinds/run-period.ts';
 import { storeKey } from '../table/keys.ts';
 import type { Ledger } from '../table/table.ts';
 import { runNeedingAction } from './failures.ts';
 import { readRecord } from './read-record.ts';
 import { recordToItem } from './record-item.ts';
 import type { StoreRecord } from './record.ts';
-import { roundOfRequest } from './request-changes.ts';
+import { requestRoundKey, type Round } from './round.ts';
 import { errorOf, isUnfinished, type ErrorInfo } from './run.ts';
 import { failRun, takeUpRun, unselectRun, withRun } from './transitions.ts';
 import { keepsChanging, MAX_WRITE_TRIES, saveRecord } from './write-record.ts';
+
+/** What someone asks of a store's next run on demand. */
+export interface Ask {
+  /** How long the run waits for further requests. With 0 it starts at once, even if an earlier request would wait. */
+  readonly debounce: number;
+  /** The latest time at which its window may start. */
+  readonly since?: number | undefined;
+  /** The label by which the store was named, if it was not named by its ID. */
+  readonly label?: string | undefined;
+}
+
+/** Covers the difference between two Lambdas' clocks. */
+const CLOCK_MARGIN = SECOND;
+
+/** The record with one more request, or undefined if the run that is coming serves that as it is. */
+export function withRequest(record: StoreRecord, ask: Ask, now: number): StoreRecord | undefined {
+  const { request: known } = record;
+  const { debounce, label = known?.label } = ask;
+  const wanted = Math.ceil((now + Math.max(debounce, CLOCK_MARGIN)) / SECOND) * SECOND;
+  if (!known) return withNextHop(record, { after: wanted, since: ask.since, label });
+
+  const starts = [known.since ?? [], ask.since ?? []].flat();
+  const request = { ...known, label, since: starts.length > 0 ? Math.min(...starts) : undefined };
+  if (debounce > 0) {
+    if (now + CLOCK_MARGIN > lastDueAt(known)) return { ...record, request: { ...request, again: wanted } };
+    return request.label === known.label && request.since === known.since
+      ? undefined
+      : { ...record, request };
+  }
+  const hurried =
+    known.after < wanted ? { ...request, again: wanted } : { ...request, after: wanted, again: undefined };
+  // A message that is already due keeps its place in the queue.
+  if (nextHopAt(known) <= wanted) return { ...record, request: { ...hurried, sentAt: undefined } };
+  return withNextHop(record, { ...hurried, notBefore: wanted });
+}
+
+/** The record with a request that goes on with its failed run on demand, under a fresh count of attempts. */
+export function withRedrive(record: StoreRecord, now: number): StoreRecord | undefined {
+  const { request } = record;
+  const run = openRunOnDemand(record);
+  if (run?.status !== 'failed') return request && { ...record, request: { ...request, sentAt: undefined } };
+  const after = requestedAt(run);
+  const again = request && lastDueAt(request) > after ? lastDueAt(request) : undefined;
+  const { since, label } = request ?? {};
+  return withNextHop(record, { after, again, since, label, redrivenAt: now, notBefore: now, dueAt: now });
+}
+
+/** Gives the request a number that no message has yet, so that all earlier messages for it are ignored. */
+export function withNextHop(record: StoreRecord, request: PendingRequest): RequestedRecord {
+  return { ...record, request: { ...request, hop: record.revision + 1, sentAt: undefined } };
+}
+
+/** A run that begins at or after this time serves all that has been asked. */
+export function lastDueAt({ after, again = after }: PendingRequest): number {
+  return again;
+}
+
+/** When the request's message should next be acted on. */
+export function nextHopAt({ after, notBefore = after }: PendingRequest): number {
+  return Math.max(after, notBefore);
+}
+
+/** A request is a round of its own, so attempts add up over all of its hops. A redrive is another. */
+export function roundOfRequest(
+  { after, redrivenAt }: PendingRequest,
+  { requested }: RequestedPeriod,
+  { every, buckets }: Cadence,
+): Round {
+  return { key: requestRoundKey(after, redrivenAt), slot: { time: formatTime(requested), every, buckets } };
+}
 
 /** The attributes that a record has when nothing but requests has written it. */
 const LEFT_BY_REQUESTS = new Set(['pk', 'sk', 'v', 'rev', 'mark', 'released', 'request', 'open']);
@@ -61,19 +134,11 @@ export async function dropRequest(ledger: Ledger, storeId: string, hop: number, 
     const { revision } = record;
     const written =
       !request && isOnlyRequested(record)
-        ? await ledger.table.delete(storeKey(storeId, 'record'), '#rev = :revision', { values: { revision } })
+        ? await ledger.table.delete(storeKey(storeId, 'record'), '#rev = :revision', { revision })
         : await saveRecord(ledger, { ...record, request, runs: withoutOpenRun(record) });
     if (written) return;
   }
   throw keepsChanging(storeId);
-}
-
-/** A run that has a checkpoint stays, though not as a failure, in case the store comes back. */
-function withoutOpenRun({ runs }: StoreRecord): StoreRecord['runs'] {
-  return runs.flatMap((run) => {
-    if (!isOnDemand(run) || !isUnfinished(run)) return run;
-    return run.checkpoint ? unselectRun({ ...run, status: 'waiting' }) : [];
-  });
 }
 
 /**
@@ -95,4 +160,12 @@ export function howRequestEnded(
   if ((runNeedingAction(record)?.at ?? -Infinity) >= at) return 'needsAction';
   if (request) return undefined;
   return windowEnd >= after ? 'succeeded' : (errorOf(failed) ?? 'dropped');
+}
+
+/** A run that has a checkpoint stays, though not as a failure, in case the store comes back. */
+function withoutOpenRun({ runs }: StoreRecord): StoreRecord['runs'] {
+  return runs.flatMap((run) => {
+    if (!isOnDemand(run) || !isUnfinished(run)) return run;
+    return run.checkpoint ? unselectRun({ ...run, status: 'waiting' }) : [];
+  });
 }
