@@ -61,13 +61,15 @@ test('a web app that wants only the client and the console gets at most 90 packa
 });
 
 const prisma = pinned('prisma', '@prisma/client', '@prisma/adapter-pg');
+// `cdk init` pins this repository's CLI, which cannot read what a later library writes.
+const testedCdk = `aws-cdk-lib@${require('aws-cdk-lib/package.json').version}`;
 const oldestCdk = `aws-cdk-lib@${manifest.peerDependencies['aws-cdk-lib'].slice(1)}`;
 
 describe.each([
   {
     title: 'a CommonJS app, with npm, from a git URL',
     suffix: '',
-    install: (app) => npmInstall(app, `git+${pathToFileURL(root).href}`, ...prisma),
+    install: (app) => npmInstall(app, `git+${pathToFileURL(root).href}`, testedCdk, ...prisma),
   },
   {
     title: 'an ES module app, with pnpm and the oldest CDK, from the tarball',
