@@ -36,7 +36,7 @@ type Output = BuildResult<{ metafile: true; write: false }>;
 const SOURCE = dirname(require.resolve('daywheel/package.json'));
 
 /** The libraries of the tasks that the built package holds itself. In a checkout they are installed. */
-const VENDORED = __filename.endsWith('.js') ? ['lru-cache', 'luxon', 'p-map', 'valibot'] : [];
+const VENDORED = __filename.endsWith('.js') ? ['lru-cache', 'luxon', 'p-map'] : [];
 
 /** Daywheel's own code is the same for every job of the app, so each part is built once. */
 const built: { control?: Output; tasks?: Output } = {};

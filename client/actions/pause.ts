@@ -1,10 +1,10 @@
 import { inspect } from 'node:util';
 import {
+  changeJobState,
   haltOf,
   pauseJob,
   proveVersion,
   readJobState,
-  resumeJob,
   type Halt,
 } from '../../ledger/job/index.ts';
 import { neverRan } from '../../ledger/slots/index.ts';
@@ -77,7 +77,7 @@ export async function resume(job: DeployedJob, options: ResumeOptions = {}): Pro
   const { slots, pausedAt, halt, ...state } = await readSlots(job, spanSince(job));
   const billsFrom = date && (await approveBilling(job, date));
   if (acceptCode) await proveVersion(job, state);
-  if (pausedAt !== undefined) await resumeJob(job.table);
+  if (pausedAt !== undefined) await changeJobState(job.table, { pausedAt: undefined });
   const allowed = [date && `billing from ${date}`, acceptCode && `accepting version ${job.codeVersion}`];
   await recordDone(job, { action: 'resume', detail: allowed.filter(Boolean).join(', ') || undefined });
   const stillHalted = haltOf(job, await readJobState(job.table));

@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { checkItem } from '../table/check-item.ts';
+import { checkItem, optionalText } from '../table/check-item.ts';
 import { digest, PARTITIONS, STORE_ITEMS, storeIdOf, storeKey, ttlAt } from '../table/keys.ts';
 import { assignments, STORE_FORMAT, type Item, type Ledger } from '../table/table.ts';
 
@@ -39,7 +39,6 @@ const PREFIX = STORE_ITEMS.action;
 /** The index's partition that leads to the rows of all stores. */
 const OF_STORES = 'actions';
 
-const optionalText = v.optional(v.string());
 const schema = v.object({
   at: v.number(),
   actor: v.string(),

@@ -39,7 +39,6 @@ export {
   noteOpening,
   pauseJob,
   readJobState,
-  resumeJob,
   resyncJob,
   type Halt,
   type JobState,

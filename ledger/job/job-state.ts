@@ -1,12 +1,11 @@
 import * as v from 'valibot';
 import { periodOf, slotAt } from '../../workflows/schedule/index.ts';
 import { retentionsOfSlotRecords } from '../slots/slot-records.ts';
-import type { JobResync } from '../store/resync.ts';
-import { optionalNumber } from '../store/run-item.ts';
-import { checkItem } from '../table/check-item.ts';
+import { jobResyncSchema } from '../store/resync.ts';
+import { checkItem, optionalNumber, optionalText, type Stored } from '../table/check-item.ts';
 import { PARTITIONS, type Key } from '../table/keys.ts';
 import { assignments, type Item, type Ledger, type Table } from '../table/table.ts';
-import type { Trial } from './trial.ts';
+import { trialSchema, type Trial } from './trial.ts';
 
 /** Why a job runs no store, and what lets it go on. Unlike a pause, the job puts it on itself, and `resume` alone does not lift it. */
 export interface Halt {
@@ -16,27 +15,30 @@ export interface Halt {
 }
 
 /** What the ledger knows of the job as a whole. It is kept here so that a deploy does not undo it. */
-export interface JobState {
-  /** The first slot that the schedule ticked, which for a follower is its leader's schedule. Nothing before it is missed. */
-  readonly firstSlot?: number | undefined;
-  readonly pausedAt?: number | undefined;
-  /** Ask `haltOf` whether the job has halted, since a version on trial can halt it too. */
-  readonly billingHalt?: Halt | undefined;
-  /** The job's `periods` in its latest execution. */
-  readonly periods?: 'latest' | 'each' | undefined;
-  /** The date on which it began to bill in this ledger, and the date from which an operator has allowed it to. */
-  readonly billingSince?: string | undefined;
-  readonly billFrom?: string | undefined;
-  /** With `canary`, the versions that have proved themselves, and the trial of the latest that has not. */
-  readonly proved?: readonly string[] | undefined;
-  readonly trial?: Trial | undefined;
-  /** The resyncs of all stores. Each store takes in those that are new to it in its next slot. */
-  readonly resyncs?: readonly JobResync[] | undefined;
-  /** The lengths in days, other than the job's own, of the periods that its rosters have had. */
-  readonly periodDays?: readonly number[] | undefined;
+export interface JobState extends Stored<typeof schema> {
   /** Each `retention` that the job has had, with the end of the last period in which a slot opened under it. */
   readonly retentions: ReadonlyMap<number, number>;
 }
+
+const schema = v.object({
+  /** The first slot that the schedule ticked, which for a follower is its leader's schedule. Nothing before it is missed. */
+  firstSlot: optionalNumber,
+  pausedAt: optionalNumber,
+  /** Ask `haltOf` whether the job has halted, since a version on trial can halt it too. */
+  billingHalt: v.optional(v.object({ at: v.number(), reason: v.string(), remedy: v.string() })),
+  /** The job's `periods` in its latest execution. */
+  periods: v.optional(v.picklist(['latest', 'each'])),
+  /** The date on which it began to bill in this ledger, and the date from which an operator has allowed it to. */
+  billingSince: optionalText,
+  billFrom: optionalText,
+  /** With `canary`, the versions that have proved themselves, and the trial of the latest that has not. */
+  proved: v.optional(v.array(v.string())),
+  trial: v.optional(trialSchema),
+  /** The resyncs of all stores. Each store takes in those that are new to it in its next slot. */
+  resyncs: v.optional(v.array(jobResyncSchema)),
+  /** The lengths in days, other than the job's own, of the periods that its rosters have had. */
+  periodDays: v.optional(v.array(v.number())),
+});
 
 const KEY: Key = { pk: PARTITIONS.job, sk: 'state' };
 
@@ -45,35 +47,6 @@ const KEPT = 'kept:';
 
 /** Beyond this many, the two oldest become one, which makes a store that is far behind read more than it must. */
 const MAX_RESYNCS = 20;
-
-const trialSchema = v.object({
-  code: v.string(),
-  rev: v.number(),
-  succeeded: v.number(),
-  skipped: optionalNumber,
-  stores: v.array(
-    v.object({
-      id: v.string(),
-      at: v.number(),
-      slot: v.number(),
-      counts: v.boolean(),
-      failedAt: optionalNumber,
-    }),
-  ),
-});
-
-const schema = v.object({
-  firstSlot: optionalNumber,
-  pausedAt: optionalNumber,
-  halt: v.optional(v.object({ at: v.number(), reason: v.string(), remedy: v.string() })),
-  periods: v.optional(v.picklist(['latest', 'each'])),
-  billingSince: v.optional(v.string()),
-  billFrom: v.optional(v.string()),
-  periodDays: v.optional(v.array(v.number())),
-  proved: v.optional(v.array(v.string())),
-  trial: v.optional(trialSchema),
-  resyncs: v.optional(v.array(v.object({ at: v.number(), since: v.number() }))),
-});
 
 export async function readJobState(table: Table): Promise<JobState> {
   return toJobState(await table.get(KEY, true));
@@ -101,10 +74,6 @@ export async function noteOpening(ledger: Ledger, tickTime: number | undefined):
 export async function pauseJob(table: Table, now: number): Promise<JobState> {
   const set = ['#pausedAt = if_not_exists(#pausedAt, :now)'];
   return toJobState(await table.update(KEY, { set, values: { now } }));
-}
-
-export async function resumeJob(table: Table): Promise<void> {
-  await table.update(KEY, { remove: ['#pausedAt'] });
 }
 
 /** Asks every store to be read again from `since`, where 0 is the beginning. */
@@ -159,6 +128,5 @@ export async function changeJobState(
 function toJobState(item: Item = { ...KEY }): JobState {
   const kept = Object.entries(item).filter(([name]) => name.startsWith(KEPT));
   const retentions = new Map(kept.map(([name, end]) => [Number(name.slice(KEPT.length)), Number(end)]));
-  const { halt, ...state } = checkItem(schema, item);
-  return { ...state, billingHalt: halt, retentions };
+  return { ...checkItem(schema, { ...item, billingHalt: item.halt }), retentions };
 }

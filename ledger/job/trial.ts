@@ -1,31 +1,35 @@
+import * as v from 'valibot';
 import type { Settings } from '../../workflows/job/index.ts';
 import { DAY, MINUTE, SECOND } from '../../workflows/schedule/index.ts';
 import { lastWorkedOn } from '../store/carry-over.ts';
 import type { StoreRecord } from '../store/record.ts';
 import { isUnfinished, needsAction } from '../store/run.ts';
+import { optionalNumber, type Stored } from '../table/check-item.ts';
 
 // With `canary`, a new version of the code is on trial: slots run only a few stores until enough have succeeded.
 
 /** A store that runs under the version on trial, and has not yet succeeded. */
-interface TrialStore {
-  readonly id: string;
-  readonly at: number;
+type TrialStore = Stored<typeof trialStoreSchema>;
+const trialStoreSchema = v.object({
+  id: v.string(),
+  at: v.number(),
   /** The start of the slot that it was picked in. */
-  readonly slot: number;
+  slot: v.number(),
   /** False if the store was failing before, or is new to the job. Its failure then says nothing of the version. */
-  readonly counts: boolean;
-  readonly failedAt?: number | undefined;
-}
+  counts: v.boolean(),
+  failedAt: optionalNumber,
+});
 
 /** One tally for the version, over all slots. */
-export interface Trial {
-  readonly code: string;
+export type Trial = Stored<typeof trialSchema>;
+export const trialSchema = v.object({
+  code: v.string(),
   /** Rises with every write. */
-  readonly rev: number;
-  readonly succeeded: number;
-  readonly skipped?: number | undefined;
-  readonly stores: readonly TrialStore[];
-}
+  rev: v.number(),
+  succeeded: v.number(),
+  skipped: optionalNumber,
+  stores: v.array(trialStoreSchema),
+});
 
 /** A store that is chosen to join the trial. */
 export type Joining = Pick<TrialStore, 'id' | 'counts'>;

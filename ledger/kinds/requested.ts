@@ -1,6 +1,8 @@
+import * as v from 'valibot';
 import { MINUTE, periodAt, SECOND, type Schedule } from '../../workflows/schedule/index.ts';
 import { runIn, type StoreRecord } from '../store/record.ts';
 import { isUnfinished, needsAction, type Run } from '../store/run.ts';
+import { optionalNumber, optionalText, type Stored } from '../table/check-item.ts';
 import type { RunKind } from './kinds.ts';
 import type { RequestedPeriod, RunPeriod } from './run-period.ts';
 import { advanceWindow, earlier, windowed } from './window.ts';
@@ -12,28 +14,29 @@ import { advanceWindow, earlier, windowed } from './window.ts';
  * The requests for a store that no run has served yet. One message at a time travels through the job's queue for them.
  * Format 2 has only `after` and `since`, which is a request whose first message is still to be sent.
  */
-export interface PendingRequest {
+export type PendingRequest = Stored<typeof requestSchema>;
+export const requestSchema = v.object({
   /** A run that begins at or after this time serves it. The first request fixes it, and nothing runs earlier. */
-  readonly after: number;
+  after: v.number(),
   /** Requests that came once that time had passed may be too late for its run. They need one that begins at or after this. */
-  readonly again?: number | undefined;
+  again: optionalNumber,
   /** A rerun's window starts no later than this. 0 stands for the beginning of time. */
-  readonly since?: number | undefined;
+  since: optionalNumber,
   /** The label by which it was asked for, which the source has yet to confirm. */
-  readonly label?: string | undefined;
+  label: optionalText,
   /** When it was made to go on with a failed run. */
-  readonly redrivenAt?: number | undefined;
+  redrivenAt: optionalNumber,
   /** The number of the message that it waits for. Messages with other numbers are ignored. */
-  readonly hop?: number | undefined;
+  hop: optionalNumber,
   /** When that message was last put in the queue. */
-  readonly sentAt?: number | undefined;
+  sentAt: optionalNumber,
   /** That message is not acted on before this time. */
-  readonly notBefore?: number | undefined;
+  notBefore: optionalNumber,
   /** The end of its latest wait that was meant, such as a backoff or a pause. Lateness counts from here. */
-  readonly dueAt?: number | undefined;
+  dueAt: optionalNumber,
   /** Turns in a row that broke off with no attempt of the run to account for it. */
-  readonly stalls?: number | undefined;
-}
+  stalls: optionalNumber,
+});
 
 /** The record of a store that has a pending request. */
 export type RequestedRecord = StoreRecord & { readonly request: PendingRequest };

@@ -2,10 +2,18 @@ import * as v from 'valibot';
 import { nominalSpan, slotAt } from '../../workflows/schedule/index.ts';
 import type { RunPeriod } from '../kinds/run-period.ts';
 import type { StoreRecord } from '../store/record.ts';
-import { checkpointSchema, errorSchema, optionalNumber, windowSchema } from '../store/run-item.ts';
-import { INTERRUPTIONS, isUnfinished, latestUsage, type RoundUsage, type Run } from '../store/run.ts';
+import {
+  checkpointSchema,
+  errorSchema,
+  INTERRUPTIONS,
+  isUnfinished,
+  latestUsage,
+  windowSchema,
+  type RoundUsage,
+  type Run,
+} from '../store/run.ts';
 import { withRun } from '../store/transitions.ts';
-import { checkItem, isUnexpired } from '../table/check-item.ts';
+import { checkItem, isUnexpired, optionalNumber } from '../table/check-item.ts';
 import { PARTITIONS, type Key } from '../table/keys.ts';
 import type { Item, Ledger } from '../table/table.ts';
 

@@ -1,13 +1,18 @@
+import * as v from 'valibot';
 import { sum } from '../../workflows/collections.ts';
+import type { Stored } from '../table/check-item.ts';
 import type { Summary } from './slot-records.ts';
 
+/** How many runs fell on each step of a logarithmic scale. */
+const stepsSchema = v.record(v.string(), v.number());
+
 /** How long a slot's successes took, in a few hundred bytes however many they are. */
-export interface RunTimes {
-  /** How many fell on each step of a logarithmic scale. */
-  readonly steps: Record<string, number>;
+export type RunTimes = v.InferOutput<typeof timesSchema>;
+export const timesSchema = v.object({
+  steps: stepsSchema,
   /** Store IDs with milliseconds, the slowest first. */
-  slowest: [string, number][];
-}
+  slowest: v.array(v.tuple([v.string(), v.number()])),
+});
 
 /** With this many, a percentile is within a tenth of the true one. */
 const STEPS_PER_DOUBLING = 4;
@@ -16,8 +21,8 @@ const STEPS_PER_DOUBLING = 4;
 export const SLOWEST_KEPT = 10;
 
 /** A copy that can be added to. */
-export function copyTimes(times: RunTimes | undefined): RunTimes {
-  return { steps: { ...times?.steps }, slowest: [...(times?.slowest ?? [])] };
+export function copyTimes(times: Summary['times']): RunTimes {
+  return { steps: { ...times?.steps }, slowest: (times?.slowest ?? []).map((one) => [...one]) };
 }
 
 export function addTime(times: RunTimes, storeId: string, ms: number): void {
@@ -37,15 +42,16 @@ export function percentile(all: readonly Pick<RunTimes, 'steps'>[], share: numbe
 }
 
 /** What one version of the code did in a slot. Times are epoch milliseconds. */
-export interface VersionTally {
-  readonly code: string;
-  readonly startedAt: number;
-  readonly finishedAt: number;
-  readonly succeeded: number;
+export type VersionTally = Stored<typeof versionSchema>;
+export const versionSchema = v.object({
+  code: v.string(),
+  startedAt: v.number(),
+  finishedAt: v.number(),
+  succeeded: v.number(),
   /** The most stores that it left failed in any one round. */
-  readonly failed: number;
-  readonly steps: RunTimes['steps'];
-}
+  failed: v.number(),
+  steps: stepsSchema,
+});
 
 /** As much of a round's summary as tells of versions. */
 type Judged = Pick<

@@ -6,136 +6,91 @@ import {
   periodOf,
   PLACEMENTS,
   slotStart,
-  type Placement,
   type Slot,
 } from '../../workflows/schedule/index.ts';
-import type { Redo } from '../store/round.ts';
-import { optionalNumber, slotSchema } from '../store/run-item.ts';
-import { checkItem, isUnexpired } from '../table/check-item.ts';
+import { slotSchema, type Redo } from '../store/round.ts';
+import {
+  checkItem,
+  flag,
+  isUnexpired,
+  optionalNumber,
+  optionalText,
+  type Stored,
+} from '../table/check-item.ts';
 import { PARTITIONS, ttlAt, type Key } from '../table/keys.ts';
 import { assignments, type Ledger } from '../table/table.ts';
-import { versionsAfter, type RunTimes, type VersionTally } from './run-times.ts';
+import { timesSchema, versionsAfter, versionSchema } from './run-times.ts';
 
 /** Which round a record or a summary is about. */
-export interface RoundRef {
-  readonly executionArn: string;
-  readonly redriveCount: number;
-}
+export type RoundRef = Stored<typeof roundSchema>;
+const roundSchema = v.object({ executionArn: v.string(), redriveCount: v.number() });
 
 /** How many of a round's stores have each outcome that is no failure. */
-export interface Tally {
-  succeeded: number;
+export type Tally = v.InferOutput<typeof tallySchema>;
+const tallySchema = v.object({
+  succeeded: v.number(),
   /** Includes stores that a redrive found no longer selected. */
-  skipped: number;
-  /** Runs that had expired before the round began. */
-  expired?: number | undefined;
-  /** Under `periods: 'each'`, stores that owed nothing. */
-  upToDate?: number | undefined;
-  /** Stores of a follower whose leader has not finished them. */
-  awaitingLeader?: number | undefined;
-  paused?: number | undefined;
-  needsAction?: number | undefined;
-}
-
-/** How a round ended. */
-export interface Summary extends RoundRef, Readonly<Tally> {
-  /** Includes IDs that could not be run, and runs that expired in this round. */
-  readonly failed: number;
-  readonly passes: number;
-  readonly finishedAt: number;
-  /** Lines of `FailedStore`, when any failed. */
-  readonly reportKey?: string | undefined;
-  /** Absent if a function of format 1 judged the round, whose failures the index does not list. */
-  readonly indexed?: true | undefined;
-  /** These three are absent from the summaries of format 1. */
-  readonly code?: string | undefined;
-  readonly startedAt?: number | undefined;
-  readonly times?: RunTimes | undefined;
-  /** What each version did in all the slot's rounds, if it has had more than one. */
-  readonly versions?: readonly VersionTally[] | undefined;
-}
-
-/** The latest force that was asked of a slot: its stores that finished before a time are to run again. */
-interface Force {
-  readonly before: number;
-  readonly executionArn: string;
-}
-
-/** One item per slot, about its latest round. */
-export interface SlotRecord extends RoundRef {
-  readonly slot: Slot;
-  readonly startedAt: number;
-  /** Passed over because the job was paused. */
-  readonly paused?: true | undefined;
-  /** Set with `paused` if it was a halt. Unlike a pause, that is nobody's wish, so catch-up takes the slot afterwards. */
-  readonly halted?: true | undefined;
-  readonly placement?: Placement | undefined;
-  /** Some of its stores were placed by a zone, a day or a time of day, so no slot of another bucket count holds the same. */
-  readonly scheduled?: true | undefined;
-  /** One store a line, as `readStores` reads them. */
-  readonly rosterKey?: string | undefined;
-  /** The job's `periods` was 'each', so its stores ran what they owed, and the roster gives no periods. */
-  readonly each?: true | undefined;
-  readonly stores?: number | undefined;
-  /** Of the last round that reached its end, which may be an earlier one: see `isSummarized`. */
-  readonly summary?: Summary | undefined;
-  readonly force?: Force | undefined;
-  /** The `before` of the latest force for which a round has given every store an outcome. */
-  readonly forceDone?: number | undefined;
-  /** Its key in the index, which lists it from each round's start until that round has ended green. Format 1 wrote none. */
-  readonly isk?: string | undefined;
-}
-
-const roundRef = { executionArn: v.string(), redriveCount: v.number() };
-const flag = v.optional(v.literal(true));
-
-const steps = v.record(v.string(), v.number());
-
-const versionSchema = v.object({
-  code: v.string(),
-  startedAt: v.number(),
-  finishedAt: v.number(),
-  succeeded: v.number(),
-  failed: v.number(),
-  steps,
-});
-
-const summarySchema = v.object({
-  ...roundRef,
-  succeeded: v.number(),
   skipped: v.number(),
-  failed: v.number(),
+  /** Runs that had expired before the round began. */
   expired: optionalNumber,
+  /** Under `periods: 'each'`, stores that owed nothing. */
   upToDate: optionalNumber,
+  /** Stores of a follower whose leader has not finished them. */
   awaitingLeader: optionalNumber,
   paused: optionalNumber,
   needsAction: optionalNumber,
-  passes: v.number(),
-  finishedAt: v.number(),
-  reportKey: v.optional(v.string()),
-  indexed: flag,
-  code: v.optional(v.string()),
-  startedAt: optionalNumber,
-  versions: v.optional(v.array(versionSchema)),
-  times: v.optional(v.object({ steps, slowest: v.array(v.tuple([v.string(), v.number()])) })),
 });
 
-const schema: v.GenericSchema<unknown, SlotRecord> = v.object({
-  ...roundRef,
+/** How a round ended. */
+export type Summary = Stored<typeof summarySchema>;
+const summarySchema = v.object({
+  ...roundSchema.entries,
+  ...tallySchema.entries,
+  /** Includes IDs that could not be run, and runs that expired in this round. */
+  failed: v.number(),
+  passes: v.number(),
+  finishedAt: v.number(),
+  /** Lines of `FailedStore`, when any failed. */
+  reportKey: optionalText,
+  /** Absent if a function of format 1 judged the round, whose failures the index does not list. */
+  indexed: flag,
+  /** These three are absent from the summaries of format 1. */
+  code: optionalText,
+  startedAt: optionalNumber,
+  times: v.optional(timesSchema),
+  /** What each version did in all the slot's rounds, if it has had more than one. */
+  versions: v.optional(v.array(versionSchema)),
+});
+
+/** One item per slot, about its latest round. */
+export type SlotRecord = Stored<typeof schema>;
+const schema = v.object({
+  ...roundSchema.entries,
   slot: slotSchema,
   startedAt: v.number(),
+  /** Passed over because the job was paused. */
   paused: flag,
+  /** Set with `paused` if it was a halt. Unlike a pause, that is nobody's wish, so catch-up takes the slot afterwards. */
   halted: flag,
   placement: v.optional(v.picklist(PLACEMENTS)),
+  /** Some of its stores were placed by a zone, a day or a time of day, so no slot of another bucket count holds the same. */
   scheduled: flag,
-  rosterKey: v.optional(v.string()),
+  /** One store a line, as `readStores` reads them. */
+  rosterKey: optionalText,
+  /** The job's `periods` was 'each', so its stores ran what they owed, and the roster gives no periods. */
   each: flag,
   stores: optionalNumber,
+  /** Of the last round that reached its end, which may be an earlier one: see `isSummarized`. */
   summary: v.optional(summarySchema),
+  /** The latest force that was asked of the slot: its stores that finished before a time are to run again. */
   force: v.optional(v.object({ before: v.number(), executionArn: v.string() })),
+  /** The `before` of the latest force for which a round has given every store an outcome. */
   forceDone: optionalNumber,
-  isk: v.optional(v.string()),
+  /** Its key in the index, which lists it from each round's start until that round has ended green. Format 1 wrote none. */
+  isk: optionalText,
 });
+
+type Force = NonNullable<SlotRecord['force']>;
 
 /** Whether the summary is the latest round's. If not, only Step Functions knows whether that round is still going. */
 export function isSummarized({ summary, executionArn, redriveCount }: SlotRecord): boolean {

@@ -2,22 +2,23 @@ import * as v from 'valibot';
 import { formatTime, scheduleFromText, scheduleToText, slotStart } from '../../workflows/schedule/index.ts';
 import { periodSchema, periodToItem } from '../kinds/period-item.ts';
 import { PeriodRanges, RANGES_TEXT } from '../kinds/period-ranges.ts';
-import type { PendingRequest } from '../kinds/requested.ts';
-import type { OwedPeriod } from '../kinds/run-period.ts';
+import { requestSchema } from '../kinds/requested.ts';
 import { upgradeAccount } from '../older-formats/format-2.ts';
-import { checkItem } from '../table/check-item.ts';
+import { checkItem, optionalNumber } from '../table/check-item.ts';
 import { storeIdOf, storeKey } from '../table/keys.ts';
 import { STORE_FORMAT, type Item } from '../table/table.ts';
-import type { Account, Lease, StoreRecord } from './record.ts';
+import { accountSchema, type Lease, type StoreRecord } from './record.ts';
+import { resyncSchema } from './resync.ts';
+import { redoSchema } from './round.ts';
 import {
   finishedRunSchema,
   finishedRunToItem,
-  optionalNumber,
-  redoSchema,
   unfinishedRunSchema,
   unfinishedRunToItem,
 } from './run-item.ts';
 import { isFinished, isUnfinished } from './run.ts';
+import { pauseSchema } from './store-pause.ts';
+import { streakSchema } from './streak.ts';
 
 /** A lease is a list with no names in it, like a finished run, to keep the leased record within one write unit. */
 export function leaseToItem(lease: Lease): unknown[] {
@@ -40,36 +41,6 @@ const leaseSchema: v.GenericSchema<unknown, Lease> = v.pipe(
   }),
 );
 
-const lifetimeSchema = v.object({ from: number, until: optionalNumber });
-
-const owedPeriodsSchema = v.optional(v.array(periodSchema as v.GenericSchema<unknown, OwedPeriod>));
-const whySchema = v.picklist(['dropped', 'forgiven', 'billedInError']);
-
-const accountSchema: v.GenericSchema<unknown, Account> = v.object({
-  lifetimes: v.array(lifetimeSchema),
-  given: v.optional(lifetimeSchema),
-  fromLeader: owedPeriodsSchema,
-  dropped: owedPeriodsSchema,
-  adjustments: v.optional(v.array(v.object({ why: whySchema, from: number, until: number, at: number }))),
-  firstPeriod: text,
-  firstStart: number,
-  cursor: optionalNumber,
-  lastDateId: v.optional(text),
-});
-
-const requestSchema: v.GenericSchema<unknown, PendingRequest> = v.object({
-  after: v.number(),
-  again: optionalNumber,
-  since: optionalNumber,
-  label: v.optional(v.string()),
-  redrivenAt: optionalNumber,
-  hop: optionalNumber,
-  sentAt: optionalNumber,
-  notBefore: optionalNumber,
-  dueAt: optionalNumber,
-  stalls: optionalNumber,
-});
-
 const recordSchema = v.object({
   rev: number,
   label: v.optional(text),
@@ -81,11 +52,11 @@ const recordSchema = v.object({
   mark: optionalNumber,
   until: optionalNumber,
   pulledBackFrom: optionalNumber,
-  streak: v.optional(v.object({ count: number, slotStart: number, told: optionalNumber })),
-  account: v.optional(v.pipe(accountSchema, v.transform(upgradeAccount))),
+  streak: v.optional(streakSchema),
+  account: v.optional(accountSchema),
   request: v.optional(requestSchema),
-  pause: v.optional(v.object({ at: number, until: optionalNumber, reason: v.optional(text) })),
-  resync: v.optional(v.object({ at: number, since: optionalNumber, jobAt: optionalNumber })),
+  pause: v.optional(pauseSchema),
+  resync: v.optional(resyncSchema),
   done: v.optional(v.array(finishedRunSchema), []),
   open: v.optional(v.array(unfinishedRunSchema), []),
 });
@@ -95,6 +66,7 @@ export function recordFromItem(item: Item): StoreRecord {
   const runs = [...done, ...open];
   return {
     ...rest,
+    account: rest.account && upgradeAccount(rest.account),
     storeId: storeIdOf(item),
     revision: rev,
     releasedAt: released,

@@ -1,7 +1,10 @@
+import * as v from 'valibot';
 import type { Schedule } from '../../workflows/schedule/index.ts';
+import { periodSchema } from '../kinds/period-item.ts';
 import { PeriodRanges } from '../kinds/period-ranges.ts';
 import type { PendingRequest } from '../kinds/requested.ts';
 import { isSamePeriod, type OwedPeriod, type RunPeriod } from '../kinds/run-period.ts';
+import { optionalNumber, optionalText, type Stored } from '../table/check-item.ts';
 import type { Resync } from './resync.ts';
 import type { Round } from './round.ts';
 import type { Run } from './run.ts';
@@ -30,39 +33,41 @@ export interface Lease {
 }
 
 /** A span of time in which a store is a customer. `until` is not part of it, and with none the store still is one. */
-export interface Lifetime {
-  readonly from: number;
-  readonly until?: number | undefined;
-}
+export type Lifetime = Stored<typeof lifetimeSchema>;
+const lifetimeSchema = v.object({ from: v.number(), until: optionalNumber });
 
 /** A span that a change of the store's lifetime has taken out of it: a failed period, time that had passed, or time that was billed. */
-export interface Adjustment {
-  readonly why: 'dropped' | 'forgiven' | 'billedInError';
-  readonly from: number;
-  readonly until: number;
-  readonly at: number;
-}
+export type Adjustment = Stored<typeof adjustmentSchema>;
+const adjustmentSchema = v.object({
+  why: v.picklist(['dropped', 'forgiven', 'billedInError']),
+  from: v.number(),
+  until: v.number(),
+  at: v.number(),
+});
+
+const owedPeriodsSchema = v.array(periodSchema as v.GenericSchema<unknown, OwedPeriod>);
 
 /** What a store owes under `periods: 'each'`. */
-export interface Account {
+export type Account = Stored<typeof accountSchema>;
+export const accountSchema = v.object({
   /** Oldest first. One that has ended stays until its last period is settled. */
-  readonly lifetimes: readonly Lifetime[];
+  lifetimes: v.array(lifetimeSchema),
   /** The lifetime that the source gave last. */
-  readonly given?: Lifetime | undefined;
+  given: v.optional(lifetimeSchema),
   /** A follower has no lifetimes. It owes these periods, which it has copied from its leader. */
-  readonly fromLeader?: readonly OwedPeriod[] | undefined;
+  fromLeader: v.optional(owedPeriodsSchema),
   /** Periods that had begun when a change of the lifetime took them away. They are kept until the cursor passes them. */
-  readonly dropped?: readonly OwedPeriod[] | undefined;
+  dropped: v.optional(owedPeriodsSchema),
   /** The latest few, oldest first. */
-  readonly adjustments?: readonly Adjustment[] | undefined;
+  adjustments: v.optional(v.array(adjustmentSchema)),
   /** The first date that the job bills, and when that date began for this store. */
-  readonly firstPeriod: string;
-  readonly firstStart: number;
+  firstPeriod: v.string(),
+  firstStart: v.number(),
   /** The end of the last settled period. */
-  readonly cursor?: number | undefined;
+  cursor: optionalNumber,
   /** The ID of the latest settled period that is named by a date. */
-  readonly lastDateId?: string | undefined;
-}
+  lastDateId: optionalText,
+});
 
 /** All that the ledger decides about a store. It is one item, which never expires. */
 export interface StoreRecord {

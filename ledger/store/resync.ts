@@ -1,22 +1,23 @@
+import * as v from 'valibot';
+import { optionalNumber, type Stored } from '../table/check-item.ts';
 import { withoutCheckpoint } from './carry-over.ts';
 import { hasRun, type StoreRecord } from './record.ts';
 import { isUnfinished } from './run.ts';
 
 /** Someone has asked for a store to be read again. */
-export interface Resync {
+export type Resync = Stored<typeof resyncSchema>;
+export const resyncSchema = v.object({
   /** When that was last asked. A checkpoint of a run that began earlier is not used. */
-  readonly at: number;
+  at: v.number(),
   /** The latest time at which the next window may start, where 0 is the beginning. It is absent once a run has done that. */
-  readonly since?: number | undefined;
+  since: optionalNumber,
   /** The time of the latest resync of the whole job that this takes in. */
-  readonly jobAt?: number | undefined;
-}
+  jobAt: optionalNumber,
+});
 
 /** A resync of all of a job's stores. */
-export interface JobResync {
-  readonly at: number;
-  readonly since: number;
-}
+export type JobResync = Stored<typeof jobResyncSchema>;
+export const jobResyncSchema = v.object({ at: v.number(), since: v.number() });
 
 /** The record with a pending resync. Its unfinished runs lose their checkpoints, and so start again. */
 export function withResync(record: StoreRecord, since: number, now: number): StoreRecord {

@@ -1,3 +1,4 @@
+import * as v from 'valibot';
 import { hash } from 'node:crypto';
 import type { Job } from '../../workflows/job/index.ts';
 import type { Slot } from '../../workflows/schedule/index.ts';
@@ -9,6 +10,9 @@ export interface Redo {
   /** An owed period that was settled by this time may have lost its `once` steps, so it is never run again. */
   readonly since?: number | undefined;
 }
+
+export const redoSchema = v.object({ before: v.number(), force: v.boolean() });
+export const slotSchema = v.object({ time: v.string(), every: v.number(), buckets: v.number() });
 
 /** An execution's first go at its slot, or one redrive of it. */
 export interface Round {

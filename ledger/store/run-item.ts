@@ -1,25 +1,17 @@
 import * as v from 'valibot';
 import { periodSchema, periodToItem } from '../kinds/period-item.ts';
-import { INTERRUPTIONS, type FinishedRun, type StoredResult, type UnfinishedRun } from './run.ts';
-
-export const optionalNumber: v.GenericSchema<number | undefined> = v.optional(v.number());
-
-export const errorSchema = v.object({ name: v.string(), message: v.string() });
-
-export const slotSchema = v.object({ time: v.string(), every: v.number(), buckets: v.number() });
-
-export const redoSchema = v.object({ before: v.number(), force: v.boolean() });
-export const windowSchema = v.object({ since: optionalNumber, until: v.number() });
-
-export const checkpointSchema = v.object({
-  ...windowSchema.entries,
-  json: v.string(),
-  version: v.optional(v.string()),
-  at: v.number(),
-  seen: v.optional(v.string()),
-  afterResync: optionalNumber,
-  isResync: v.optional(v.literal(true)),
-});
+import { optionalNumber, optionalText } from '../table/check-item.ts';
+import { slotSchema } from './round.ts';
+import {
+  checkpointSchema,
+  errorSchema,
+  INTERRUPTIONS,
+  usageSchema,
+  windowSchema,
+  type FinishedRun,
+  type StoredResult,
+  type UnfinishedRun,
+} from './run.ts';
 
 /**
  * A finished run is a list with no names in it. Every write of a record is billed by its size,
@@ -74,15 +66,6 @@ export function unfinishedRunToItem(run: UnfinishedRun): object {
   return { ...run, period: periodToItem(run.period) };
 }
 
-const usageSchema = v.object({
-  attempts: v.number(),
-  ms: v.number(),
-  at: v.number(),
-  countedFrom: optionalNumber,
-  failed: v.optional(v.literal(true)),
-  needsAction: v.optional(v.literal(true)),
-});
-
 const openRun = {
   period: periodSchema,
   at: v.number(),
@@ -91,11 +74,9 @@ const openRun = {
   rounds: v.record(v.string(), usageSchema),
   window: v.optional(windowSchema),
   checkpoint: v.optional(checkpointSchema),
-  progress: v.optional(
-    v.object({ done: optionalNumber, total: optionalNumber, note: v.optional(v.string()) }),
-  ),
+  progress: v.optional(v.object({ done: optionalNumber, total: optionalNumber, note: optionalText })),
   carriedAt: optionalNumber,
-  child: v.optional(v.string()),
+  child: optionalText,
   replaces: v.optional(v.object({ ...windowSchema.entries, at: optionalNumber })),
 };
 

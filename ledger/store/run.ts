@@ -1,6 +1,8 @@
+import * as v from 'valibot';
 import type { RunProgress } from '../../workflows/job/index.ts';
 import type { Slot } from '../../workflows/schedule/index.ts';
 import type { RunPeriod } from '../kinds/run-period.ts';
+import { flag, optionalNumber, optionalText, type Stored } from '../table/check-item.ts';
 import type { Round } from './round.ts';
 
 /** An error as the ledger and the reports keep it. */
@@ -9,39 +11,42 @@ export interface ErrorInfo {
   readonly message: string;
 }
 
+export const errorSchema = v.object({ name: v.string(), message: v.string() });
+
 /** What a run covers, in epoch milliseconds. With no `since` it covers everything up to `until`. */
-export interface Window {
-  readonly since?: number | undefined;
-  readonly until: number;
-}
+export type Window = Stored<typeof windowSchema>;
+export const windowSchema = v.object({ since: optionalNumber, until: v.number() });
 
 /** A cursor means nothing outside the window it was made in, so the two are kept together. */
-export interface Checkpoint extends Window {
-  readonly json: string;
+export type Checkpoint = Stored<typeof checkpointSchema>;
+export const checkpointSchema = v.object({
+  ...windowSchema.entries,
+  json: v.string(),
   /** Which code can read it. Format 1 has none, and no code resumes from such a checkpoint. */
-  readonly version?: string | undefined;
-  readonly at: number;
+  version: optionalText,
+  at: v.number(),
   /** Short hashes of the latest few cursors, by which one that goes round in circles is known. */
-  readonly seen?: string | undefined;
+  seen: optionalText,
   /** The time of the store's latest resync when the run began, and whether this run was the one to do it. */
-  readonly afterResync?: number | undefined;
-  readonly isResync?: true | undefined;
-}
+  afterResync: optionalNumber,
+  isResync: flag,
+});
 
 /** What one round has spent on a run. */
-export interface RoundUsage {
+export type RoundUsage = Stored<typeof usageSchema>;
+export const usageSchema = v.object({
   /** Those that have failed since the run last reached a new checkpoint. */
-  readonly attempts: number;
+  attempts: v.number(),
   /** Running and waiting. */
-  readonly ms: number;
-  readonly at: number;
+  ms: v.number(),
+  at: v.number(),
   /** Set at the first `RetryAfter`: the time from which `maxDuration` is measured for each later one. */
-  readonly countedFrom?: number | undefined;
+  countedFrom: optionalNumber,
   /** The run has failed for good in this round. It is due again in any other. */
-  readonly failed?: true | undefined;
+  failed: flag,
   /** Likewise, but it threw `NeedsAction`. */
-  readonly needsAction?: true | undefined;
-}
+  needsAction: flag,
+});
 
 export const INTERRUPTIONS = [
   'threw',

@@ -1,12 +1,15 @@
+import * as v from 'valibot';
+import { optionalNumber, optionalText, type Stored } from '../table/check-item.ts';
 import type { StoreRecord } from './record.ts';
 
 /** Someone has stopped one store. It stays in the record until the store next runs, to tell why it did not. */
-export interface StorePause {
-  readonly at: number;
+export type StorePause = Stored<typeof pauseSchema>;
+export const pauseSchema = v.object({
+  at: v.number(),
   /** When it ends by itself, or when it was ended. */
-  readonly until?: number | undefined;
-  readonly reason?: string | undefined;
-}
+  until: optionalNumber,
+  reason: optionalText,
+});
 
 export function isPaused({ pause }: StoreRecord, time: number): boolean {
   return pause !== undefined && time < (pause.until ?? Infinity);

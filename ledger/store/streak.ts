@@ -1,15 +1,18 @@
+import * as v from 'valibot';
+import { optionalNumber, type Stored } from '../table/check-item.ts';
 import type { StoreRecord } from './record.ts';
 import { isRequestRound } from './round.ts';
 import { isUnfinished, latestRounds, needsAction, type Run } from './run.ts';
 
 /** The slots in a row in which the store has failed. */
-export interface Streak {
-  readonly count: number;
+export type Streak = Stored<typeof streakSchema>;
+export const streakSchema = v.object({
+  count: v.number(),
   /** When the latest of them started. */
-  readonly slotStart: number;
+  slotStart: v.number(),
   /** How many of them `onFailure` has been told of. Format 2 has none, which stands for all. */
-  readonly told?: number | undefined;
-}
+  told: optionalNumber,
+});
 
 /**
  * A redrive of the same slot does not lengthen the streak, and a backfill of an earlier one does not end it.

@@ -1,4 +1,4 @@
-import { pauseJob, resumeJob } from '../../ledger/job/job-state.ts';
+import { pauseJob, changeJobState } from '../../ledger/job/job-state.ts';
 import { isSummarized, openSlotRecord, readSlotRecords } from '../../ledger/slots/slot-records.ts';
 import { DAY, MINUTE } from '../../workflows/schedule/slots.ts';
 import { Bench, FIRST, RIVAL, roundOf, TODAY } from './bench.ts';
@@ -44,7 +44,7 @@ describe('a tick whose Select is tried twice', () => {
     const { bench, record } = await opened();
     await pauseJob(bench.direct.table, bench.clock.now());
     await bench.select(FIRST, tick);
-    await resumeJob(bench.direct.table);
+    await changeJobState(bench.direct.table, { pausedAt: undefined });
     const state = await bench.select(FIRST, tick);
     await bench.task();
     await bench.review(FIRST, state);

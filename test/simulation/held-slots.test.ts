@@ -1,4 +1,4 @@
-import { pauseJob, resumeJob } from '../../ledger/job/job-state.ts';
+import { pauseJob, changeJobState } from '../../ledger/job/job-state.ts';
 import { PermanentFailure, RetryAfter } from '../../workflows/job/errors.ts';
 import { HOUR, MINUTE, SECOND } from '../../workflows/schedule/slots.ts';
 import { scene, storeIds, TODAY } from './scene.ts';
@@ -63,7 +63,7 @@ describe('a pause in the middle of a pass', () => {
     await machine.redrive(arn);
     expect(await machine.end(arn)).toMatchObject({ status: 'FAILED', error: 'JobPaused' });
     expect(calls).toHaveLength(2);
-    await resumeJob(world.direct.table);
+    await changeJobState(world.direct.table, { pausedAt: undefined });
     await machine.redrive(arn);
     expect(await machine.end(arn)).toMatchObject({ status: 'SUCCEEDED' });
     expect(calls).toHaveLength(6);

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { pauseJob, resumeJob } from '../../ledger/job/job-state.ts';
+import { pauseJob, changeJobState } from '../../ledger/job/job-state.ts';
 import { missedSlots } from '../../ledger/slots/missed-slots.ts';
 import { readSlotRecords } from '../../ledger/slots/slot-records.ts';
 import { PLACEMENTS } from '../../workflows/schedule/buckets.ts';
@@ -101,7 +101,7 @@ test('slots that a pause passed over are shown as such, and are not caught up', 
   const { world, machine, calls, tickThrough } = scene({ stores, settings: { buckets: 2 } });
   await pauseJob(world.direct.table, TODAY);
   await tickThrough(TODAY, TODAY + HOUR);
-  await resumeJob(world.direct.table);
+  await changeJobState(world.direct.table, { pausedAt: undefined });
   await tickThrough(TODAY + HOUR, TODAY + DAY);
   const records = await readSlotRecords(world.direct, TODAY, TODAY + DAY);
   expect(records.map(({ paused }) => paused)).toEqual([true, undefined]);
