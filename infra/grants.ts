@@ -1,8 +1,7 @@
 import { Policy, type PolicyStatement, type Role } from 'aws-cdk-lib/aws-iam';
 import type { ISecret } from 'aws-cdk-lib/aws-secretsmanager';
 import { FOLDERS } from '../tasks/for-infra.ts';
-import type { Settings } from '../workflows/job/index.ts';
-import { RESULTS_PREFIX } from '../workflows/machines/state-machine.ts';
+import { RESULTS_PREFIX, type Settings } from '../workflows/job/index.ts';
 import type { Functions } from './functions.ts';
 import { acknowledge } from './nag.ts';
 import type { StoreJobProps } from './props.ts';

@@ -5,8 +5,7 @@ import { BlockPublicAccess, Bucket, BucketEncryption } from 'aws-cdk-lib/aws-s3'
 import type { Construct } from 'constructs';
 import { INDEX } from '../ledger/table/keys.ts';
 import { FOLDERS } from '../tasks/for-infra.ts';
-import type { Settings } from '../workflows/job/index.ts';
-import { RESULTS_PREFIX } from '../workflows/machines/state-machine.ts';
+import { RESULTS_PREFIX, type Settings } from '../workflows/job/index.ts';
 import { DAY } from '../workflows/schedule/index.ts';
 import { acknowledge } from './nag.ts';
 

@@ -1,5 +1,6 @@
 import { checkRetention, forgottenBefore, readJobState } from '../../ledger/job/index.ts';
 import { neverRan, readSlotRecord, readSlotRecords } from '../../ledger/slots/index.ts';
+import { readStores } from '../../tasks/for-client.ts';
 import { sum } from '../../workflows/collections.ts';
 import {
   formatTime,
@@ -14,7 +15,6 @@ import type { DeployedJob } from '../aws/deployed-job.ts';
 import { startExecution } from '../aws/executions.ts';
 import { askSelect } from '../aws/survey.ts';
 import { UsageError } from '../errors.ts';
-import { readRoster } from '../health/slot-roster.ts';
 import { oldestKept, readSlots } from '../health/slot-states.ts';
 import { follow, type Outcome } from './follow.ts';
 import { beginAction, slotsDetail, workThrough, type Queueing } from './slot-queue.ts';
@@ -113,7 +113,7 @@ export async function backfill(
 /** Whether the slot has a store whose periods are shorter than the job's, and which is therefore in other buckets too. */
 async function sharesStores(job: DeployedJob, slot: Slot): Promise<boolean> {
   const record = await readSlotRecord(job, slot);
-  for (const { schedule } of record?.scheduled ? await readRoster(job, record) : []) {
+  for (const { schedule } of record?.scheduled ? await readStores(job.files, record.rosterKey) : []) {
     if (schedule && gridLength(schedule) < slot.every) return true;
   }
   return false;

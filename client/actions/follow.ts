@@ -5,17 +5,19 @@ import {
   countIn,
   listFailures,
   packSizes,
+  readLines,
+  readStores,
   tallyOf,
   type FailedStore,
   type RoundState,
 } from '../../tasks/for-client.ts';
+import { sum } from '../../workflows/collections.ts';
 import { MINUTE, SECOND } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { Trace } from '../aws/execution-trace.ts';
 import { describeExecution, executionUrl, type Execution } from '../aws/executions.ts';
-import { sum } from '../../workflows/collections.ts';
 import { OperationError } from '../errors.ts';
-import { readReport, readRoster, readStandings } from '../health/slot-roster.ts';
+import { readStandings } from '../health/red-slots.ts';
 
 /** How a round ended. The counts are absent when it ended before it could judge its stores. */
 export interface Outcome extends RoundRef, Partial<Readonly<Tally>> {
@@ -141,7 +143,7 @@ async function countsOf(
   const { summary } = (await readSlotRecord(job, progress.slot)) ?? {};
   // A later execution may have taken the slot's record, and then only the error tells of this one.
   if (summary?.executionArn !== executionArn || summary.redriveCount !== redriveCount) return undefined;
-  const report = await readReport(job, summary);
+  const report = await readLines<FailedStore>(job.files, summary.reportKey);
   return { ...tallyOf(summary), failed: summary.failed, failures: listFailures(report, summary.failed) };
 }
 
@@ -149,7 +151,7 @@ async function countsOf(
 async function countNamed(job: DeployedJob, progress: RoundState): Promise<Counts> {
   const tally: Tally = { succeeded: 0, skipped: 0 };
   const failed: FailedStore[] = [];
-  const found = readStandings(job, await readRoster(job, progress), progress.round);
+  const found = readStandings(job, await readStores(job.files, progress.rosterKey), progress.round);
   for await (const { store, state, error } of found) {
     if (state === 'unselected') tally.skipped++;
     else if (needsNothingMore(state) || state === 'needsAction') countIn(tally, state);

@@ -7,12 +7,12 @@ import {
   type SlotRecord,
 } from '../../ledger/slots/index.ts';
 import { isSamePeriod, ownPeriod, type Failure } from '../../ledger/store/index.ts';
-import { slotAt, slotLength, slotStart, type Slot, type TimeRange } from '../../workflows/schedule/index.ts';
+import { readStores } from '../../tasks/for-client.ts';
+import { groupBy } from '../../workflows/collections.ts';
+import { slotAt, slotEnd, slotStart, type Slot, type TimeRange } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { describeExecution, startExecution, type Execution } from '../aws/executions.ts';
-import { groupBy } from '../../workflows/collections.ts';
 import { OperationError } from '../errors.ts';
-import { readRoster } from '../health/slot-roster.ts';
 import { readTrouble } from '../health/trouble.ts';
 import { failedBeforeRecording } from '../health/unrecorded-slots.ts';
 import { follow, type Outcome } from './follow.ts';
@@ -79,9 +79,7 @@ export async function findRedriveTargets(
     red.set(slotId(slot), { id: slotId(slot), slot, executionArn, stores });
   }
   return [...red.values(), ...groupByExecution(job, [...byName])]
-    .filter(
-      ({ slot }) => !at || (slotStart(slot) <= at.last && slotStart(slot) + slotLength(slot) > at.first),
-    )
+    .filter(({ slot }) => !at || (slotStart(slot) <= at.last && slotEnd(slot) > at.first))
     .sort((a, b) => slotStart(a.slot) - slotStart(b.slot));
 }
 
@@ -95,7 +93,9 @@ async function runByRedrive(
   failures: readonly Failure[],
 ): Promise<Failure[]> {
   if (failures.length === 0) return [];
-  const roster = new Map(Array.from(await readRoster(job, record), (store) => [store.id, store]));
+  const roster = new Map(
+    Array.from(await readStores(job.files, record.rosterKey), (store) => [store.id, store]),
+  );
   return failures.filter(({ storeId, period }) => {
     const store = roster.get(storeId);
     return store && period && (period.kind === 'owed' || isSamePeriod(period, ownPeriod(store, record)));

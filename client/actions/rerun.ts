@@ -54,24 +54,23 @@ export async function planRerun(
   const code = String(typed ?? '').trim();
   if (code === '') throw new UsageError("The code version is empty. Give one from a store's history.");
   const batches = new Map<string, RerunBatch>();
-  let [runs, stores] = [0, 0];
+
   const keptFrom = forgottenBefore(job, await readJobState(job.table));
   const takesRequests = Boolean(job.settings.onDemand);
   const planStore = async (entry: RosterStore, placing: Placing): Promise<void> => {
     const { record } = await readHistory(job, entry.id);
     const terms = { entry, placing, takesRequests, keptFrom, now: job.clock.now() };
-    const runsBefore = runs;
+
     for (const run of record.runs) {
       const again = run.codes.includes(code) && run.at < before && rerunOf(record, run, terms);
       if (!again) continue;
-      runs++;
+
       const { id: period, start } = run.period;
       const slot = slotAt(again.at, job.settings);
       const key =
         again.since === undefined ? `${slot.time} ${period}` : `${periodKey(run.period)} ${entry.id}`;
       addToBatch(batches, key, { period, start, storeIds: [entry.id], slot, onDemandSince: again.since });
     }
-    if (runs > runsBefore) stores++;
   };
   for await (const { entries, placing } of surveyFleet(job, job.clock.now())) {
     await pMap(entries, (entry) => planStore(entry, placing), { concurrency: HISTORIES_AT_ONCE });
@@ -79,6 +78,8 @@ export async function planRerun(
   const inOrder = [...batches.values()].sort(
     (a, b) => a.start - b.start || slotStart(a.slot) - slotStart(b.slot),
   );
+  const ids = inOrder.flatMap(({ storeIds }) => storeIds);
+  const [runs, stores] = [ids.length, new Set(ids).size];
   return { code, before, runs, stores, followers: job.followers, batches: inOrder };
 }
 

@@ -24,12 +24,12 @@ const ABORTS_AT_ONCE = 8;
 
 /** What is running now. It changes nothing. */
 export async function findActivity(job: DeployedJob): Promise<Activity> {
-  const [running, { slots }] = await Promise.all([
+  const [executions, { slots }] = await Promise.all([
     listExecutions(job, 'RUNNING'),
     readSlots(job, spanSince(job)),
   ]);
   return {
-    executions: running.map(({ executionArn }) => executionArn),
+    executions,
     stores: sum(slots, ({ state, record }) => (state === 'running' ? record?.stores : 0)),
   };
 }
@@ -39,7 +39,7 @@ export async function stop(job: DeployedJob): Promise<Stopped> {
   const { connection, clock } = job;
   const paused = await pause(unrecorded(job));
   const aborted = new Set<string>();
-  const abort = async ({ executionArn }: { executionArn: string }): Promise<void> => {
+  const abort = async (executionArn: string): Promise<void> => {
     if (aborted.has(executionArn)) return;
     const reason = { error: 'Stopped', cause: 'An operator stopped the job.' };
     await connection.sfn.send(new StopExecutionCommand({ executionArn, ...reason }));

@@ -14,11 +14,12 @@ import type { Connection } from './connection.ts';
 
 /** A job as it is deployed now. Every operation takes one, and the ledger's readers accept it as their services. */
 export interface DeployedJob
-  extends StatusServices, Pick<Deployment, 'followers' | 'groupName' | 'logGroup' | 'eraseFunction'> {
-  readonly name: string;
+  extends
+    JobAddress,
+    StatusServices,
+    Pick<Deployment, 'followers' | 'groupName' | 'logGroup' | 'eraseFunction'> {
   readonly account: string;
   readonly region: string;
-  readonly stateMachineArn: string;
   /** The state machine's definition, as JSON text. */
   readonly definition: string;
   readonly selectFunction: string;
@@ -86,16 +87,13 @@ export async function loadJob(connection: Connection, address: JobAddress): Prom
     throw new UsageError(`The state machine ${stateMachineArn} was not made by a StoreJob.`);
   }
   const { Environment } = await lambda.send(new GetFunctionConfigurationCommand({ FunctionName: control }));
-  const {
-    tableName,
-    bucketName,
-    leader: _leader,
-    ...deployment
-  } = readDeployment(Environment?.Variables ?? {});
+  const { tableName, bucketName, ...deployment } = readDeployment(Environment?.Variables ?? {});
   const [, , , region = '', account = ''] = stateMachineArn.split(':');
   return {
     ...address,
     ...deployment,
+    // An operator of this job may have no rights on its leader's table.
+    leader: undefined,
     account,
     region,
     definition,

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { paginateListExecutions, type ExecutionListItem, type ExecutionStatus } from '@aws-sdk/client-sfn';
+import { paginateListExecutions, type ExecutionStatus } from '@aws-sdk/client-sfn';
 import type { RoundRef } from '../../ledger/slots/index.ts';
 import { isOnDemand, isUnfinished, type ErrorInfo, type Run } from '../../ledger/store/index.ts';
 import {
@@ -13,59 +13,58 @@ import { childArn, executionArnOf } from '../../workflows/job/index.ts';
 import { formatTime } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from './deployed-job.ts';
 
-/** An execution as Step Functions lists it. Times are epoch milliseconds. */
-interface ListedExecution extends RoundRef {
+/** An execution with what it was asked to do, and how it ended. Times are epoch milliseconds. */
+export interface Execution extends RoundRef {
   readonly status: ExecutionStatus;
   readonly startedAt: number;
   /** When its latest round began. */
   readonly roundAt: number;
   readonly stoppedAt?: number | undefined;
-}
-
-/** An execution with what it was asked to do, and how it ended. */
-export interface Execution extends ListedExecution {
   /** Undefined when the input is one that Open slot refuses. */
   readonly request?: CheckedInput | undefined;
   readonly error?: ErrorInfo | undefined;
   readonly redrivable: boolean;
-  /** As JSON text, if it succeeded. */
-  readonly output?: string | undefined;
 }
 
 /** Undefined when Step Functions does not know the execution: it is too old, or only just started. */
 export async function describeExecution(job: DeployedJob, arn: string): Promise<Execution | undefined> {
   const reply = await job.describeExecution(arn);
   if (!reply) return undefined;
-  const execution = toListed(reply);
+  const { status = 'RUNNING', redriveCount = 0 } = reply;
+  const startedAt = reply.startDate?.getTime() ?? 0;
   return {
-    ...execution,
-    request: requestOf(job, reply.input ?? '{}', execution.startedAt),
+    executionArn: arn,
+    redriveCount,
+    status,
+    startedAt,
+    roundAt: reply.redriveDate?.getTime() ?? startedAt,
+    stoppedAt: reply.stopDate?.getTime(),
+    request: requestOf(job, reply.input ?? '{}', startedAt),
     error: executionError(reply),
     redrivable: reply.redriveStatus === 'REDRIVABLE',
-    output: reply.output,
   };
 }
 
 /**
- * The job's executions of one status. Children of its Map Runs are not among them.
+ * The ARNs of the job's executions of one status. Children of its Map Runs are not among them.
  * @param since Leaves out those that started earlier, in epoch milliseconds.
  */
 export async function listExecutions(
   job: DeployedJob,
   status: ExecutionStatus,
   since = -Infinity,
-): Promise<ListedExecution[]> {
+): Promise<string[]> {
   const pages = paginateListExecutions(
     { client: job.connection.sfn, pageSize: 1000 },
     { stateMachineArn: job.stateMachineArn, statusFilter: status },
   );
-  const executions: ListedExecution[] = [];
-  for await (const page of pages) {
-    executions.push(...(page.executions ?? []).map(toListed));
+  const arns: string[] = [];
+  for await (const { executions = [] } of pages) {
+    for (const one of executions) if (Number(one.startDate ?? 0) >= since) arns.push(one.executionArn!);
     // The latest to stop come first. AWS keeps 90 days of them, which can be minutes of paging under its quota.
-    if ((executions.at(-1)?.stoppedAt ?? Infinity) < since) break;
+    if (Number(executions.at(-1)?.stopDate ?? Infinity) < since) break;
   }
-  return executions.filter(({ startedAt }) => startedAt >= since);
+  return arns;
 }
 
 /** Starts an execution whose name says who started it and for which time, as in `backfill-20270102T070000Z-1f3a9c2e`. */
@@ -97,13 +96,6 @@ export function executionUrl({ connection, region }: DeployedJob, arn?: string):
   };
   const host = hosts[arn.split(':')[1] ?? ''] ?? `${region}.console.aws.amazon.com`;
   return `https://${host}/states/home?region=${region}#/v2/executions/details/${arn.replaceAll('/', '%2F')}`;
-}
-
-function toListed(reply: Partial<ExecutionListItem>): ListedExecution {
-  const { executionArn = '', status = 'RUNNING', redriveCount = 0 } = reply;
-  const startedAt = reply.startDate?.getTime() ?? 0;
-  const roundAt = reply.redriveDate?.getTime() ?? startedAt;
-  return { executionArn, redriveCount, status, startedAt, roundAt, stoppedAt: reply.stopDate?.getTime() };
 }
 
 function requestOf({ settings }: DeployedJob, input: string, startedAt: number): CheckedInput | undefined {

@@ -8,17 +8,20 @@ import {
   leftOwnRunUndone,
   lookUpRecords,
   periodKey,
+  questionFor,
   runIn,
+  standingInSlot,
   upgradePeriod,
   type Failure,
+  type Round,
+  type StoreInSlot,
   type StoreRecord,
 } from '../../ledger/store/index.ts';
-import type { FailedStore } from '../../tasks/for-client.ts';
+import { readLines, readStores, type FailedStore, type RosterStore } from '../../tasks/for-client.ts';
 import { toArray } from '../../workflows/collections.ts';
-import { gridPeriod } from '../../workflows/schedule/index.ts';
+import { periodOf } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { executionOf } from '../aws/executions.ts';
-import { readReport, readRoster, readStandings } from './slot-roster.ts';
 import type { KnownSlot } from './slot-states.ts';
 
 /** Failures that have just been confirmed and need no second read, by `keyOf`. */
@@ -43,26 +46,30 @@ export function mayHideFailures({ state, record }: KnownSlot): boolean {
 }
 
 /** How many records checking the slot may read. */
-export function weightOf({ record, state }: KnownSlot): number {
-  const readsOnlyReport = record && (isSummarized(record) || state === 'running');
-  return (readsOnlyReport ? record.summary?.failed : record?.stores) ?? 0;
+export function weightOf(known: KnownSlot): number {
+  return (isToldByReport(known) ? known.record?.summary?.failed : known.record?.stores) ?? 0;
+}
+
+function isToldByReport({ record, state }: KnownSlot): boolean {
+  return state === 'running' || isSummarized(record!);
 }
 
 /** Checks the stores of the slot's report. If its latest round ended without one, it checks the whole roster too. */
-export async function checkSlot(
-  job: DeployedJob,
-  { record, state }: KnownSlot,
-  known: Confirmed,
-): Promise<SlotCheck> {
-  if (!record) return { failures: [], leftOthers: true };
+export async function checkSlot(job: DeployedJob, slot: KnownSlot, known: Confirmed): Promise<SlotCheck> {
+  const record = slot.record!;
   const reported = await stillFailed(job, record, known);
-  if (isSummarized(record) || state === 'running') return reported;
+  if (isToldByReport(slot)) return reported;
   const round = roundsOf(job, record);
   const failures = new Map(reported.failures.map((failure) => [keyOf(failure), failure]));
   let leftOthers = !record.rosterKey;
   // A force takes back outcomes, so a stale one proves nothing.
   const trustStale = round.redo ? undefined : isDoneInSlot;
-  for await (const standing of readStandings(job, await readRoster(job, record), round, trustStale)) {
+  for await (const standing of readStandings(
+    job,
+    await readStores(job.files, record.rosterKey),
+    round,
+    trustStale,
+  )) {
     if (isDoneInSlot(standing.state)) continue;
     const failure = failuresInRecord(job, standing.record).find(
       ({ kind, period }) => kind === 'failed' && standing.period && isSamePeriod(period!, standing.period),
@@ -75,7 +82,7 @@ export async function checkSlot(
 
 /** The stores of the slot's report that have not finished since. */
 async function stillFailed(job: DeployedJob, slot: SlotRecord, known: Confirmed): Promise<SlotCheck> {
-  const reported = Array.from(await readReport(job, slot.summary), (line) => ({
+  const reported = Array.from(await readLines<FailedStore>(job.files, slot.summary?.reportKey), (line) => ({
     id: line.storeId,
     failure: failureInReport(slot, line),
   }));
@@ -94,6 +101,24 @@ async function stillFailed(job: DeployedJob, slot: SlotRecord, known: Confirmed)
 function failureInReport({ slot, summary, executionArn }: SlotRecord, line: FailedStore): Failure {
   const { storeId, label, error = CUT_OFF, attempts, child = executionArn } = line;
   const kind = line.rejected ? 'rejected' : !line.period && summary?.indexed ? 'invalid' : 'failed';
-  const period = kind === 'failed' ? upgradePeriod(line.period ?? gridPeriod(slot)) : undefined;
+  const period = kind === 'failed' ? upgradePeriod(line.period ?? periodOf(slot)) : undefined;
   return { storeId, label, kind, period, slot, error, attempts, executionArn: child };
+}
+
+/**
+ * How each of the stores stands in the round, by its own record.
+ * @param trustStale Whether an eventually consistent read is good enough for this answer. By default none is.
+ */
+export function readStandings<Store extends RosterStore>(
+  job: DeployedJob,
+  stores: Iterable<Store>,
+  round: Omit<Round, 'key'>,
+  trustStale?: (state: StoreInSlot['state']) => boolean,
+): AsyncGenerator<StoreInSlot & { store: Store; record: StoreRecord }> {
+  return lookUpRecords(job, stores, {
+    question: (store) => questionFor(store, round),
+    trustStale:
+      trustStale && ((store, record) => trustStale(standingInSlot(record, store, round, job).state)),
+    visit: (store, record) => ({ ...standingInSlot(record, store, round, job), store, record }),
+  });
 }

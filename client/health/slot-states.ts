@@ -106,7 +106,7 @@ async function judgeRecords(job: DeployedJob, records: readonly SlotRecord[]): P
     open.length > described.length ? listExecutions(job, 'RUNNING') : [],
   ]);
   const answers = new Map(described.map((record, index) => [record, asked[index]]));
-  const running = new Set(listed.map(({ executionArn }) => executionArn));
+  const running = new Set<string>(listed);
   return records.map((record) => {
     const execution = { status: running.has(record.executionArn) ? 'RUNNING' : 'FAILED' };
     return { slot: record.slot, ...(answers.get(record) ?? slotStanding(record, execution, job)) };
@@ -134,7 +134,7 @@ async function readPeriods(
 }
 
 export function periodStartAt({ settings }: DeployedJob, time: number): number {
-  return periodOf(slotAt(time, settings)).start.getTime();
+  return periodOf(slotAt(time, settings)).start;
 }
 
 /** The times of the first and the last slot that need a backfill, and the job in which to run it. */

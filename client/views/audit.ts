@@ -35,16 +35,18 @@ import { readTrouble } from '../health/trouble.ts';
  * that is running or about to, and `waitingForLeader` is held back by the job that this one follows.
  * Under `periods: 'each'`, `succeeded` owed nothing after that slot.
  */
-type Finding =
-  | 'succeeded'
-  | 'skipped'
-  | 'underway'
-  | 'waitingForLeader'
-  | 'paused'
-  | 'needsAction'
-  | 'failed'
-  | 'unfinished'
-  | 'neverStarted';
+type Finding = keyof typeof NONE_FOUND;
+const NONE_FOUND = {
+  succeeded: 0,
+  skipped: 0,
+  underway: 0,
+  waitingForLeader: 0,
+  paused: 0,
+  needsAction: 0,
+  failed: 0,
+  unfinished: 0,
+  neverStarted: 0,
+};
 
 /** For the other states it depends on whether the slot is still to run the store. */
 const FINDINGS: Partial<Record<StoreStateInSlot, AuditedStore['finding']>> = {
@@ -109,17 +111,7 @@ export async function audit(
   const known = new Map(slots.map((one) => [slotId(one.slot), one]));
   const owed = failures.filter(({ period }) => period?.kind === 'owed');
   const elsewhere = new Map([...outsideSlots, ...owed].map((one) => [one.storeId, one]));
-  const counts = {
-    succeeded: 0,
-    skipped: 0,
-    underway: 0,
-    waitingForLeader: 0,
-    paused: 0,
-    needsAction: 0,
-    failed: 0,
-    unfinished: 0,
-    neverStarted: 0,
-  };
+  const counts = { ...NONE_FOUND };
   const stores: AuditedStore[] = [];
   const gapSlots = new Map<string, FoundSlot>();
   const rejected = new Map<string, RejectedId>();

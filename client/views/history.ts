@@ -1,4 +1,4 @@
-import { isUnfinished, lastWorkedOn, readRecord } from '../../ledger/store/index.ts';
+import { progressOf, readRecord } from '../../ledger/store/index.ts';
 import {
   readStoreStatus,
   resolveStoreId,
@@ -53,6 +53,5 @@ export async function storeProgress(
   typed: string,
   since: number,
 ): Promise<StoreFacts['progress']> {
-  const run = lastWorkedOn(await readRecord(job, await resolveStoreId(job, typed)));
-  return run && isUnfinished(run) && run.at >= since ? run.progress : undefined;
+  return progressOf(await readRecord(job, await resolveStoreId(job, typed)), since);
 }

@@ -9,9 +9,7 @@ import {
   jobSchedule,
   longestPeriod,
   nextVisit,
-  periodOf,
   SECOND,
-  slotAt,
   slotLength,
   slotStart,
   WEEK,
@@ -22,6 +20,7 @@ import type { RejectedId } from '../../workflows/sources/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { surveyFleet, type FleetShare } from '../aws/survey.ts';
 import { UsageError } from '../errors.ts';
+import { periodStartAt } from '../health/slot-states.ts';
 import { dollarsFor, PRICES } from './cost/bill.ts';
 import { MONTH, monthlyUsage, slotSeconds, type JobKind, type MonthlyUsage } from './cost/estimate.ts';
 import { concurrencyFor, IDLE_QUEUE, requestUsage } from './cost/requests.ts';
@@ -102,7 +101,7 @@ export async function planJob(job: DeployedJob, secondsPerStore = 1, requestsADa
   }
   const { settings, connection, clock } = job;
   const { concurrency, parallelism, buckets } = settings;
-  const load = new Load(settings, periodOf(slotAt(clock.now(), settings)).start.getTime());
+  const load = new Load(settings, periodStartAt(job, clock.now()));
   const rejected = new Map<string, RejectedId>();
   let source: Pick<Plan, 'placement' | 'index' | 'advice'> = { placement: 'hash' };
   for await (const share of surveyFleet(job, clock.now())) {

@@ -1,4 +1,4 @@
-import { isOnDemand, isUnfinished, readHistory } from '../../ledger/store/index.ts';
+import { isOnDemand, isUnfinished, readHistory, type StoreRecord } from '../../ledger/store/index.ts';
 import { MINUTE, SECOND } from '../../workflows/schedule/index.ts';
 import { redact } from '../../workflows/secrets/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
@@ -63,7 +63,8 @@ export async function readRunLog(
   endedAt: number,
   { onDemand = false, last = 200 }: RunLogOptions = {},
 ): Promise<RunLog> {
-  const { until, previousEnd } = await endsOfRuns(job, storeId, period, endedAt, onDemand);
+  const { record } = await readHistory(job, storeId);
+  const [until, previousEnd] = endsOfRuns(record, period, endedAt, onDemand);
   const after = Math.max(previousEnd, until - job.settings.maxDuration - job.settings.timeout);
   const whole = await filterLog(job, storeId, period, [after, until + MINUTE]);
   // The search goes forwards, and it is the end of a run that says what went wrong.
@@ -89,14 +90,12 @@ function linesOfLastRun(lines: readonly LogLine[], until: number, followsAnother
 }
 
 /** When the run ended, and when the last of the period's other runs before it did, in epoch milliseconds. */
-async function endsOfRuns(
-  job: DeployedJob,
-  storeId: string,
+function endsOfRuns(
+  record: StoreRecord,
   period: string,
   endedAt: number,
   onDemand: boolean,
-): Promise<{ until: number; previousEnd: number }> {
-  const { record } = await readHistory(job, storeId);
+): [number, number] {
   const runs = record.runs.filter((run) => run.period.id === period);
   const own = runs
     .filter((run) => isOnDemand(run) === onDemand && run.at < endedAt + SECOND)
@@ -105,7 +104,7 @@ async function endsOfRuns(
   const isRunning = record.lease?.period.id === period && record.lease.startedAt <= endedAt;
   const until = isRunning || !own ? endedAt : own.at;
   const ends = runs.flatMap((run) => (run === own && isUnfinished(run) ? (run.replaces?.at ?? []) : run.at));
-  return { until, previousEnd: Math.max(...ends.filter((end) => end < until)) };
+  return [until, Math.max(...ends.filter((end) => end < until))];
 }
 
 async function filterLog(

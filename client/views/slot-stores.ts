@@ -1,9 +1,9 @@
 import { isSummarized, roundsOf, type SlotRecord } from '../../ledger/slots/index.ts';
 import type { StoreStateInSlot } from '../../ledger/store/index.ts';
-import type { RosterStore } from '../../tasks/for-client.ts';
+import { readLines, readStores, type FailedStore, type RosterStore } from '../../tasks/for-client.ts';
 import { SECOND } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
-import { readReport, readRoster, readStandings } from '../health/slot-roster.ts';
+import { readStandings } from '../health/red-slots.ts';
 import { OUTCOMES, type StoreOutcome } from './outcomes.ts';
 import { reportRun, type RunReport } from './run-report.ts';
 
@@ -90,7 +90,7 @@ export class SlotStores {
   ) {}
 
   static async open(job: DeployedJob, record: SlotRecord): Promise<SlotStores> {
-    return new SlotStores(job, record, [...(await readRoster(job, record))]);
+    return new SlotStores(job, record, [...(await readStores(job.files, record.rosterKey))]);
   }
 
   /** @param record The slot's record as it is now. */
@@ -125,7 +125,7 @@ export class SlotStores {
     this.record = record;
     const key = record.summary?.reportKey;
     if (key === this.reportKey || !isSummarized(record)) return;
-    const lines = [...(await readReport(this.job, record.summary))];
+    const lines = [...(await readLines<FailedStore>(this.job.files, record.summary?.reportKey))];
     const reported = new Set(lines.flatMap(({ storeId, rejected }) => (rejected ? [] : storeId)));
     const stores = this.entries.filter(({ rejected }) => !rejected);
     this.reportKey = key;

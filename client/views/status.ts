@@ -99,18 +99,15 @@ export async function jobStatus(
   const { settings, clock } = job;
   const { every, buckets, enabled } = settings;
   const now = clock.now();
-  const usualStart = now - (usualPeriods(settings) - 1) * every;
+  const usualStart = usualSince(job);
   const span = spanSince(job, periodStartAt(job, since ?? usualStart));
   const [trouble, hooks] = await Promise.all([
     readTrouble(job, { limit: RECORDS_PER_VERDICT, greenFrom: Math.min(span.from, usualStart) }),
     readHooks(job),
   ]);
   const { pausedAt } = trouble;
-  const periods = gridOf(
-    job,
-    trouble.slots.filter(({ slot }) => slotStart(slot) >= span.from),
-    now,
-  );
+  const shown = trouble.slots.filter(({ slot }) => slotStart(slot) >= span.from);
+  const periods = gridOf(job, shown, now);
   const counts = { green: 0, mended: 0, red: 0, running: 0, paused: 0, missed: 0 };
   const greenBut = { expired: 0, waiting: 0 };
   for (const cell of periods.flatMap(({ slots }) => slots)) {
@@ -144,7 +141,7 @@ function gridOf(job: DeployedJob, slots: readonly KnownSlot[], now: number): Per
   const { every, buckets } = job.settings;
   const rowOf = (slot: Slot, cells: readonly KnownSlot[]): PeriodStatus => ({
     period: periodOf(slot).id,
-    start: formatTime(periodOf(slot).start.getTime()),
+    start: formatTime(periodOf(slot).start),
     every: slot.every,
     buckets: slot.buckets,
     slots: cells.map(slotStatus),
@@ -160,9 +157,10 @@ function gridOf(job: DeployedJob, slots: readonly KnownSlot[], now: number): Per
   return rows.sort((a, b) => a.start.localeCompare(b.start));
 }
 
-/** How many periods a page shows unless it is asked for more. */
-export function usualPeriods({ buckets }: Cadence): number {
-  return Math.max(2, Math.min(USUAL_PERIODS, Math.floor(USUAL_SLOTS / buckets)));
+/** Where a page begins unless it is asked for more. */
+export function usualSince(job: DeployedJob): number {
+  const periods = Math.max(2, Math.min(USUAL_PERIODS, Math.floor(USUAL_SLOTS / job.settings.buckets)));
+  return periodStartAt(job, job.clock.now() - (periods - 1) * job.settings.every);
 }
 
 /** A slot's record as the grid shows it. */

@@ -5,8 +5,8 @@ import {
   versionsOf,
   type VersionTally,
 } from '../../ledger/slots/index.ts';
-import { isKnown, lookUpRecords } from '../../ledger/store/index.ts';
-import { groupBy, sum, toArray } from '../../workflows/collections.ts';
+import { isKnown, readRecords } from '../../ledger/store/index.ts';
+import { groupBy, sum } from '../../workflows/collections.ts';
 import {
   formatTime,
   periodOf,
@@ -16,10 +16,10 @@ import {
   slotStart,
 } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
-import { periodStartAt, type KnownSlot } from '../health/slot-states.ts';
+import type { KnownSlot } from '../health/slot-states.ts';
 import { readTrouble } from '../health/trouble.ts';
 import { runsByName, type Counted } from './named-runs.ts';
-import { RECORDS_PER_VERDICT, usualPeriods } from './status.ts';
+import { RECORDS_PER_VERDICT, usualSince } from './status.ts';
 
 /** How some runs went. Times are milliseconds, and within a tenth of the true ones. */
 interface Figures {
@@ -79,8 +79,8 @@ export interface Trends {
 const MIN_SLOTS = 24;
 
 export async function jobTrends(job: DeployedJob): Promise<Trends> {
-  const { settings, clock } = job;
-  const since = periodStartAt(job, clock.now() - (usualPeriods(settings) - 1) * settings.every);
+  const { settings } = job;
+  const since = usualSince(job);
   const { slots, failures } = await readTrouble(job, { since, limit: RECORDS_PER_VERDICT, greenFrom: since });
   const records = slots.flatMap(({ record }) => record ?? []);
   const ran = groupBy(
@@ -92,9 +92,7 @@ export async function jobTrends(job: DeployedJob): Promise<Trends> {
     ({ slot }) => slotStart(slot) >= since && !ran.has(periodOf(slot).id),
   );
   const named = groupBy(byName, ({ slot }) => periodOf(slot).id);
-  const recent = records
-    .slice(-Math.max(MIN_SLOTS, settings.buckets))
-    .filter(({ slot }) => slotStart(slot) >= since);
+  const recent = records.slice(-Math.max(MIN_SLOTS, settings.buckets));
   const streaks = failures.map(({ storeId, label, failedInARow = 0 }) => ({
     storeId,
     label,
@@ -188,9 +186,7 @@ function highest(stores: readonly RankedStore[], count = SLOWEST_KEPT): RankedSt
 
 /** A summary keeps only IDs, so that erasing a store need not rewrite it. */
 async function withLabels(job: DeployedJob, stores: readonly RankedStore[]): Promise<RankedStore[]> {
-  const ranked = stores.map((store) => ({ id: store.storeId, store }));
-  const labelled = lookUpRecords(job, ranked, {
-    visit: ({ store }, record) => (isKnown(record) ? [{ ...store, label: record.label }] : []),
-  });
-  return (await toArray(labelled)).flat();
+  const ids = stores.map(({ storeId }) => storeId);
+  const records = await readRecords(job, ids);
+  return records.flatMap((record, n) => (isKnown(record) ? { ...stores[n]!, label: record.label } : []));
 }

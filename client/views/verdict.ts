@@ -2,7 +2,7 @@ import { failedStores, limitsOf } from '../../ledger/job/index.ts';
 import { endedEarly, isBackfilling, isStillOnFirstRound, neverRan } from '../../ledger/slots/index.ts';
 import { isRequestOverdue, REQUEST_OVERDUE, type ErrorInfo } from '../../ledger/store/index.ts';
 import { FALLING_BEHIND } from '../../workflows/job/index.ts';
-import { formatTime, slotLength, slotStart } from '../../workflows/schedule/index.ts';
+import { formatTime, slotEnd } from '../../workflows/schedule/index.ts';
 import { noticeOfHalt, type HaltNotice } from '../actions/pause.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import type { HookTrouble } from '../health/hooks.ts';
@@ -73,9 +73,7 @@ export function verdictOn(job: DeployedJob, trouble: Trouble): Verdict {
   const unfinished = slots.filter(endedEarly);
   const unrun = slots.filter(neverRan);
   const gaps = gapsOf(job, unrun);
-  const due = slots
-    .filter(({ slot }) => slotStart(slot) + slotLength(slot) <= clock.now())
-    .slice(-FALLING_BEHIND);
+  const due = slots.filter(({ slot }) => slotEnd(slot) <= clock.now()).slice(-FALLING_BEHIND);
   const backfilling = slots.filter(isBackfilling).length;
   const stillRunning = due.filter(isStillOnFirstRound);
   const hasRedSlot = slots.some(({ state }) => state === 'red');

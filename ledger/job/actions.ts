@@ -1,7 +1,7 @@
 import * as v from 'valibot';
 import { checkItem, optionalText } from '../table/check-item.ts';
 import { digest, PARTITIONS, STORE_ITEMS, storeIdOf, storeKey, ttlAt } from '../table/keys.ts';
-import { assignments, STORE_FORMAT, type Item, type Ledger } from '../table/table.ts';
+import { assignments, type Item, type Ledger } from '../table/table.ts';
 
 // The record of who did what. A row about a store is in that store's partition, so erasing the store takes it too.
 // The job's own rows are beside the job's state, which an operator may write. So `stop` is recorded even when no Lambda can start.
@@ -58,7 +58,7 @@ export async function writeAction(
     await table.update({ pk: PARTITIONS.job, sk: PREFIX + name }, { set: assignments(row), values: row });
   } else {
     const key = storeKey(storeId, 'action', name);
-    await table.put({ ...key, ...row, ipk: OF_STORES, isk: key.sk, v: STORE_FORMAT });
+    await table.put({ ...key, ...row, ipk: OF_STORES, isk: key.sk });
   }
 }
 

@@ -2,7 +2,7 @@ import * as v from 'valibot';
 import { inBatches } from '../../workflows/collections.ts';
 import { DAY } from '../../workflows/schedule/index.ts';
 import type { Lease } from '../store/record.ts';
-import { checkItem } from '../table/check-item.ts';
+import { checkItem, optionalText } from '../table/check-item.ts';
 import { digest, PARTITIONS, ttlAt, type Key } from '../table/keys.ts';
 import { assignments, MAX_BATCH_GET, type Table } from '../table/table.ts';
 
@@ -18,9 +18,9 @@ const FREE = '(attribute_not_exists(#token) OR #until < :startedAt OR #token = :
 const RELEASED_BEFORE_START = 'NOT #released >= :startedAt';
 
 const schema = v.object({
-  token: v.optional(v.string()),
+  token: optionalText,
   startedAt: v.optional(v.number(), 0),
-  requestId: v.optional(v.string()),
+  requestId: optionalText,
 });
 
 /** Locks the store against all jobs of the group. False means that another holds it. */
@@ -33,7 +33,9 @@ export async function lockStore(group: Table, storeId: string, holder: LockHolde
 
 /** Does nothing unless the lock is still this holder's. */
 export async function unlockStore(group: Table, storeId: string, holder: Releaser): Promise<void> {
-  await release(group, keyOf(storeId), holder);
+  const values = { token: holder.token, startedAt: holder.startedAt };
+  const change = { set: ['#released = :startedAt'], remove: ['#token'], values };
+  await group.update(keyOf(storeId), { ...change, condition: '#token = :token' });
 }
 
 /** Releases those of the stores' locks whose Lambda request has died. */
@@ -45,19 +47,14 @@ export async function unlockDead(
   for (const batch of inBatches(storeIds, MAX_BATCH_GET)) {
     for (const item of await group.getMany(batch.map(keyOf), true)) {
       const { token, startedAt, requestId } = checkItem(schema, item);
-      const key = { pk: item.pk, sk: item.sk };
-      if (token && requestId && isDead(requestId)) await release(group, key, { token, startedAt });
+      if (!token || !requestId || !isDead(requestId)) continue;
+      await unlockStore(
+        group,
+        batch.find((id) => keyOf(id).pk === item.pk)!,
+        { token, startedAt },
+      );
     }
   }
-}
-
-async function release(group: Table, key: Key, { token, startedAt }: Releaser): Promise<void> {
-  await group.update(key, {
-    set: ['#released = :startedAt'],
-    remove: ['#token'],
-    condition: '#token = :token',
-    values: { token, startedAt },
-  });
 }
 
 /** The key is a hash, so that the group's table holds nothing to erase. */

@@ -61,7 +61,7 @@ export async function noteOpening(ledger: Ledger, tickTime: number | undefined):
   // Format 1 noted no retention, but each of its slot records shows the one that it was written under.
   const { retentions } = await readJobState(table);
   const noted = retentions.size === 0 ? await retentionsOfSlotRecords(ledger) : new Map<number, number>();
-  noted.set(settings.retention, periodOf(slotAt(clock.now(), settings)).end.getTime());
+  noted.set(settings.retention, periodOf(slotAt(clock.now(), settings)).end);
 
   const names = Object.fromEntries([...noted.keys()].map((retention, n) => [`kept${n}`, KEPT + retention]));
   const ends = Object.fromEntries([...noted.values()].map((end, n) => [`kept${n}`, end]));

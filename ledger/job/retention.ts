@@ -1,5 +1,5 @@
 import { WorkflowError } from '../../workflows/job/index.ts';
-import { formatTime, gridPeriod, type PeriodSpan } from '../../workflows/schedule/index.ts';
+import { formatTime, periodOf, type PeriodSpan } from '../../workflows/schedule/index.ts';
 import type { Round } from '../store/round.ts';
 import type { JobNow } from '../table/table.ts';
 import type { JobState } from './job-state.ts';
@@ -23,7 +23,7 @@ export function forgottenBefore({ settings, clock }: JobNow, state?: Pick<JobSta
 export function checkRetention(
   { slot, redo }: Pick<Round, 'slot' | 'redo'>,
   keptFrom: number,
-  period: PeriodSpan = gridPeriod(slot),
+  period: PeriodSpan = periodOf(slot),
 ): void {
   if (period.end > keptFrom || (redo?.force && redo.before > keptFrom)) return;
   throw new WorkflowError(

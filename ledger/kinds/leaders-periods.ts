@@ -1,10 +1,10 @@
-import { isBridgeId, type PeriodSpan } from '../../workflows/schedule/index.ts';
+import { isBridgeId } from '../../workflows/schedule/index.ts';
 import { allRuns, type StoreRecord } from '../store/record.ts';
 import { runState, type RunState } from '../store/run-state.ts';
 import { periodBetween } from './cut-periods.ts';
 import { firstOf, type Terms } from './lifetimes.ts';
-import { isOwed, isReopened, owedPeriods, pendingRun, type OwedRun } from './owed.ts';
-import type { OwedPeriod, RunPeriod } from './run-period.ts';
+import { isReopened, owedInOrder, owedPeriods, pendingRun, type OwedRun } from './owed.ts';
+import { hasBounds, type OwedPeriod, type RunPeriod } from './run-period.ts';
 
 // Under `periods: 'each'` a follower works out no period. It copies those that its leader has recorded.
 
@@ -76,12 +76,5 @@ export function leadersState(leader: StoreRecord, period: RunPeriod): RunState {
 }
 
 function settledRuns(leader: StoreRecord): OwedRun[] {
-  return allRuns(leader)
-    .filter(isOwed)
-    .filter(({ period }) => isReopened(leader, period))
-    .sort((a, b) => a.period.start - b.period.start);
-}
-
-function hasBounds({ start, end }: PeriodSpan, other: PeriodSpan | undefined): boolean {
-  return start === other?.start && end === other.end;
+  return owedInOrder(allRuns(leader)).filter(({ period }) => isReopened(leader, period));
 }

@@ -1,13 +1,7 @@
-import {
-  formatTime,
-  slotLength,
-  slotStart,
-  type Slot,
-  type TimeRange,
-} from '../../workflows/schedule/index.ts';
+import { formatTime, slotEnd, slotStart, type Slot, type TimeRange } from '../../workflows/schedule/index.ts';
 import { runIn, type StoreRecord } from '../store/record.ts';
 import { isFinished, isWrittenOff } from '../store/run.ts';
-import { isOwed, owedPeriods, reopenedPeriods, unsettledPeriods } from './owed.ts';
+import { owedInOrder, owedPeriods, reopenedPeriods, unsettledPeriods } from './owed.ts';
 import type { OwedPeriod } from './run-period.ts';
 
 /** What someone has asked a store to run under `periods: 'each'`. */
@@ -30,17 +24,14 @@ export function meantPeriod(
   now: number,
 ): OwedPeriod | string | undefined {
   // Someone who names no time means now, and a slot would run only what had ended by its start.
-  const upTo = now < slotStart(slot) + slotLength(slot) ? now : slotStart(slot);
+  const upTo = now < slotEnd(slot) ? now : slotStart(slot);
   const lastOwed = owedPeriods(record, upTo).at(-1);
   if (!asked && (lastOwed || forcedSince === undefined)) {
     const isNewer = lastOwed && lastOwed.end > slotStart(slot) && reopenedPeriods(record).length === 0;
     return isNewer ? lastOwed : undefined;
   }
 
-  const begun = record.runs
-    .filter(isOwed)
-    .map((run) => run.period)
-    .sort((a, b) => a.start - b.start);
+  const begun = owedInOrder(record.runs).map((run) => run.period);
   const known = [...begun];
   for (const unsettled of unsettledPeriods(record)) {
     if (unsettled.start > now) break;

@@ -1,4 +1,4 @@
-import { isDateId, slotLength, slotStart, type PeriodSpan } from '../../workflows/schedule/index.ts';
+import { isDateId, slotEnd, slotStart, type PeriodSpan } from '../../workflows/schedule/index.ts';
 import { allRuns, runIn, type Account, type StoreRecord } from '../store/record.ts';
 import type { Round } from '../store/round.ts';
 import {
@@ -13,7 +13,7 @@ import {
 } from '../store/run.ts';
 import { cutNextPeriod, shareOfPeriod } from './cut-periods.ts';
 import type { RunKind } from './kinds.ts';
-import type { OwedPeriod, RunPeriod } from './run-period.ts';
+import { hasBounds, type OwedPeriod, type RunPeriod } from './run-period.ts';
 
 /** A run of a period that the store owes. */
 export type OwedRun = Run & { readonly period: OwedPeriod };
@@ -52,7 +52,7 @@ export const owed: RunKind<OwedPeriod> = {
   // Two rounds may have cut different periods from one cursor, and a lifetime may have changed since.
   isNextToRun(record, period) {
     const [next] = isReopened(record, period) ? [period] : unsettledPeriods(record);
-    return next?.id === period.id && next.start === period.start && next.end === period.end;
+    return next?.id === period.id && hasBounds(period, next);
   },
 
   windowOf: (_record, { period }) => ({ since: period.start, until: period.end }),
@@ -96,10 +96,12 @@ export function reopenedPeriods(record: StoreRecord): OwedPeriod[] {
 }
 
 function openRuns({ runs }: StoreRecord): (UnfinishedRun & OwedRun)[] {
-  return runs
-    .filter(isUnfinished)
-    .filter(isOwed)
-    .sort((a, b) => a.period.start - b.period.start);
+  return owedInOrder(runs.filter(isUnfinished));
+}
+
+/** The runs of owed periods among these, oldest first. */
+export function owedInOrder<Some extends Run>(runs: readonly Some[]): (Some & OwedRun)[] {
+  return runs.filter(isOwed).sort((a, b) => a.period.start - b.period.start);
 }
 
 /**
@@ -157,7 +159,7 @@ function accountAfter(account: Account, { id, end }: RunPeriod): Account {
  */
 export function periodsInRound(record: StoreRecord, { slot, redo }: Round, named?: PeriodSpan): OwedPeriod[] {
   if (named && !isReopened(record, asOwed(named))) return owedPeriods(record, named.end, 1);
-  const [from, to] = [slotStart(slot), slotStart(slot) + slotLength(slot)];
+  const [from, to] = [slotStart(slot), slotEnd(slot)];
   // A row of format 2 does not name its slot, which is then taken to be the one that it was written in.
   const isOfSlot = (run: OwedRun, settledIn = run.period.settledIn ?? run.at): boolean =>
     from <= settledIn && settledIn < to && !(isWrittenOff(run) && !isLeadersSkip(run));
@@ -166,6 +168,6 @@ export function periodsInRound(record: StoreRecord, { slot, redo }: Round, named
     .filter(isOwed)
     .filter((run) => redo?.force && run.at > (redo.since ?? 0) && (named ?? isOfSlot(run)));
   const again = [...forced.map(({ period }) => period), ...reopenedPeriods(record)];
-  if (named) return again.filter(({ start, end }) => start === named.start && end === named.end);
+  if (named) return again.filter((period) => hasBounds(period, named));
   return [...again.sort((a, b) => a.start - b.start), ...owedPeriods(record, from, 1)];
 }

@@ -1,7 +1,7 @@
 import * as v from 'valibot';
 import { MINUTE, periodAt, SECOND, type Schedule } from '../../workflows/schedule/index.ts';
 import { runIn, type StoreRecord } from '../store/record.ts';
-import { isUnfinished, needsAction, type Run } from '../store/run.ts';
+import { isUnfinished, needsAction, type Run, type UnfinishedRun } from '../store/run.ts';
 import { optionalNumber, optionalText, type Stored } from '../table/check-item.ts';
 import type { RunKind } from './kinds.ts';
 import type { RequestedPeriod, RunPeriod } from './run-period.ts';
@@ -135,8 +135,8 @@ export function requestedAt({ period }: { readonly period: RunPeriod }): number 
 }
 
 /** The store's run on demand that has begun and not finished. It may have failed. */
-export function openRunOnDemand({ runs }: StoreRecord): Run | undefined {
-  return runs.find((run) => isOnDemand(run) && isUnfinished(run));
+export function openRunOnDemand({ runs }: StoreRecord): UnfinishedRun | undefined {
+  return runs.filter(isUnfinished).find(isOnDemand);
 }
 
 /** The period of the run that serves the request: the one that has begun, or else one that begins now. */

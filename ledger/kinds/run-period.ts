@@ -40,3 +40,7 @@ export function periodKey(period: RunPeriod): string {
 export function isSamePeriod(one: RunPeriod, other: RunPeriod): boolean {
   return one.id === other.id && periodKey(one) === periodKey(other);
 }
+
+export function hasBounds({ start, end }: PeriodSpan, other: PeriodSpan | undefined): boolean {
+  return start === other?.start && end === other.end;
+}

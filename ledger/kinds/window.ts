@@ -1,5 +1,5 @@
 import { runsEachPeriod, type StoreRecord } from '../store/record.ts';
-import type { SucceededRun, Window } from '../store/run.ts';
+import { UNFINISHED, type SucceededRun, type Window } from '../store/run.ts';
 import type { RunKind } from './kinds.ts';
 
 type WindowEnd = Pick<StoreRecord, 'windowEnd' | 'pulledBackFrom'>;
@@ -20,7 +20,7 @@ export function advanceWindow(record: StoreRecord, { window }: SucceededRun): Wi
   const { windowEnd = 0, pulledBackFrom } = record;
   if ((window.since ?? 0) > windowEnd) return { windowEnd: record.windowEnd, pulledBackFrom };
   const reached = Math.max(windowEnd, window.until);
-  const allRedone = record.periods.periodsThatAre('waiting', 'failed', 'unselected').length === 0;
+  const allRedone = record.periods.periodsThatAre(...UNFINISHED).length === 0;
   if (pulledBackFrom !== undefined && pulledBackFrom > reached && !allRedone) {
     return { windowEnd: reached, pulledBackFrom };
   }

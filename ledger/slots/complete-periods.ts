@@ -16,14 +16,14 @@ export async function noteIfComplete(
   records: readonly SlotRecord[],
 ): Promise<void> {
   const { start, end } = periodOf(slot);
-  const [from, to] = [formatTime(start.getTime()), formatTime(end.getTime())];
+  const [from, to] = [formatTime(start), formatTime(end)];
   const own = records.filter(({ slot: { time } }) => from <= time && time < to);
   const isAccountedFor = (record: SlotRecord): boolean =>
     record.slot.every === slot.every &&
     record.slot.buckets === slot.buckets &&
     (record.isk !== undefined || endedState(record) === 'green');
   if (own.length === slot.buckets && own.every(isAccountedFor)) {
-    const sk = completionKey(start.getTime(), slot);
+    const sk = completionKey(start, slot);
     await ledger.table.put({ pk: PARTITIONS.slots, sk, ttl: slotExpiry(ledger, slot) });
   }
 }
@@ -42,7 +42,7 @@ export async function readCompletePeriods(
   const listed = await table.indexRange(PARTITIONS.slots, first, end);
   const complete = new Map<number, number[]>(noted.map((start) => [start, []]));
   for (const time of new Set(listed.map(({ sk }) => Date.parse(sk.split('#')[0]!)))) {
-    complete.get(periodOf(slotAt(time, settings)).start.getTime())?.push(time);
+    complete.get(periodOf(slotAt(time, settings)).start)?.push(time);
   }
   return complete;
 }

@@ -2,7 +2,7 @@ import { groupBy } from '../../workflows/collections.ts';
 import {
   periodOf,
   slotAt,
-  slotLength,
+  slotEnd,
   slotsBetween,
   slotStart,
   type Slot,
@@ -27,7 +27,7 @@ export function missedIn(
   const { settings, clock } = ledger;
   if (state.firstSlot === undefined) return [];
   const firstKept = slotAt(Math.max(forgottenBefore(ledger, state), state.firstSlot), settings);
-  const [earliest, latest] = [periodOf(firstKept).start.getTime(), clock.now() - startGrace(ledger)];
+  const [earliest, latest] = [periodOf(firstKept).start, clock.now() - startGrace(ledger)];
   const due = spans.flatMap(({ from, to }) =>
     slotsBetween(Math.max(from, earliest), Math.min(to, latest), settings),
   );
@@ -44,12 +44,13 @@ export function missedSlots(
   firstSlot: number,
 ): Slot[] {
   const recorded = new Set(records.map(({ slot }) => slotId(slot)));
-  const unrecorded = slots.filter((slot) => endOf(slot) > firstSlot && !recorded.has(slotId(slot)));
+  const unrecorded = slots.filter((slot) => slotEnd(slot) > firstSlot && !recorded.has(slotId(slot)));
   const [sample] = unrecorded;
   if (!sample) return [];
   const spans = merge(standIns(records, sample));
   return unrecorded.filter(
-    (slot) => !spans.some(([from, to]) => from <= Math.max(slotStart(slot), firstSlot) && endOf(slot) <= to),
+    (slot) =>
+      !spans.some(([from, to]) => from <= Math.max(slotStart(slot), firstSlot) && slotEnd(slot) <= to),
   );
 }
 
@@ -75,8 +76,8 @@ export function isLeftByBucketChange(missed: Slot, records: readonly SlotRecord[
     ({ slot }) =>
       slot.every === missed.every &&
       slot.buckets !== missed.buckets &&
-      slotStart(slot) < endOf(missed) &&
-      slotStart(missed) < endOf(slot),
+      slotStart(slot) < slotEnd(missed) &&
+      slotStart(missed) < slotEnd(slot),
   );
 }
 
@@ -84,12 +85,8 @@ function merge(slots: readonly Slot[]): [number, number][] {
   const spans: [number, number][] = [];
   for (const slot of slots) {
     const last = spans.at(-1);
-    if (last && slotStart(slot) <= last[1]) last[1] = Math.max(last[1], endOf(slot));
-    else spans.push([slotStart(slot), endOf(slot)]);
+    if (last && slotStart(slot) <= last[1]) last[1] = Math.max(last[1], slotEnd(slot));
+    else spans.push([slotStart(slot), slotEnd(slot)]);
   }
   return spans;
-}
-
-function endOf(slot: Slot): number {
-  return slotStart(slot) + slotLength(slot);
 }

@@ -35,7 +35,7 @@ async function readPinned({ table }: Ledger, slot: Slot): Promise<Placement | un
 /** Format 1 pinned no placement, but noted in each slot's record the one that it used. */
 async function readFromSlotRecords(ledger: Ledger, slot: Slot): Promise<Placement | undefined> {
   const { start, end } = periodOf(slot);
-  const records = await readSlotRecords(ledger, start.getTime(), end.getTime());
+  const records = await readSlotRecords(ledger, start, end);
   return records.find((record) => record.slot.every === slot.every && record.placement)?.placement;
 }
 

@@ -129,7 +129,7 @@ export async function readSlotRecord(ledger: Ledger, slot: Slot): Promise<SlotRe
 export async function retentionsOfSlotRecords({ table }: Ledger): Promise<Map<number, number>> {
   const retentions = new Map<number, number>();
   for (const item of await table.range(PARTITIONS.slots, '0', ':')) {
-    const end = periodOf(checkItem(schema, item).slot).end.getTime();
+    const end = periodOf(checkItem(schema, item).slot).end;
     retentions.set(Number(item.ttl) * 1000 - end, end);
   }
   return retentions;
@@ -206,7 +206,7 @@ export function slotId({ time, buckets, every }: Slot): string {
 
 /** When what is kept about the slot expires, in epoch seconds as DynamoDB's TTL needs. */
 export function slotExpiry({ settings }: Ledger, slot: Slot): number {
-  return ttlAt(periodOf(slot).end.getTime() + settings.retention);
+  return ttlAt(periodOf(slot).end + settings.retention);
 }
 
 function opening(ledger: Ledger, slot: Slot, round: RoundRef): Record<string, unknown> {

@@ -1,5 +1,5 @@
 import { executionName } from '../../workflows/job/index.ts';
-import { HOUR, MINUTE, slotLength, slotStart } from '../../workflows/schedule/index.ts';
+import { HOUR, MINUTE, slotEnd, slotLength } from '../../workflows/schedule/index.ts';
 import { forgottenBefore } from '../job/retention.ts';
 import type { Failure } from '../store/failures.ts';
 import type { Round } from '../store/round.ts';
@@ -69,7 +69,7 @@ export function slotStanding(
   if (!isAtWork(execution, record, clock.now())) {
     return { record, state: execution?.status === 'SUCCEEDED' ? 'green' : 'red' };
   }
-  const isLate = !settings.after && startedAt > slotStart(slot) + slotLength(slot);
+  const isLate = !settings.after && startedAt > slotEnd(slot);
   const recovering = (execution?.redriveCount ?? 0) > 0 || (summary ? summary.failed > 0 : isLate);
   return { record, state: 'running', recovering };
 }

@@ -1,7 +1,7 @@
 import * as v from 'valibot';
 import { checkItem } from '../table/check-item.ts';
-import { PARTITIONS, storeKey, type Key } from '../table/keys.ts';
-import { STORE_FORMAT, type Ledger } from '../table/table.ts';
+import { PARTITIONS, storeKey, ttlAt, type Key } from '../table/keys.ts';
+import type { Ledger } from '../table/table.ts';
 
 /** Which entry is meant. A shared one has no `storeId`. */
 export interface CacheKey {
@@ -30,8 +30,7 @@ export async function readCacheEntry({ table }: Ledger, key: CacheKey): Promise<
 }
 
 export async function writeCacheEntry({ table }: Ledger, key: CacheKey, entry: CacheEntry): Promise<void> {
-  const ttl = Math.ceil(entry.at / 1000 + entry.seconds);
-  await table.put({ ...keyOf(key), ...entry, ttl, ...(key.storeId !== undefined && { v: STORE_FORMAT }) });
+  await table.put({ ...keyOf(key), ...entry, ttl: ttlAt(entry.at + entry.seconds * 1000) });
 }
 
 function keyOf({ storeId, hash }: CacheKey): Key {

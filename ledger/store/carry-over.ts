@@ -1,10 +1,18 @@
+import type { RunProgress } from '../../workflows/job/index.ts';
 import { DAY } from '../../workflows/schedule/index.ts';
 import { kindOf } from '../kinds/kinds.ts';
 import { isOnDemand } from '../kinds/requested.ts';
 import { isSamePeriod, type RunPeriod } from '../kinds/run-period.ts';
 import type { StoreRecord } from './record.ts';
 import type { Round } from './round.ts';
-import { isFinished, needsAction, type Checkpoint, type Run, type UnfinishedRun } from './run.ts';
+import {
+  isFinished,
+  isUnfinished,
+  needsAction,
+  type Checkpoint,
+  type Run,
+  type UnfinishedRun,
+} from './run.ts';
 
 // A long import may outlast its slot or its request. Whatever comes next then finishes it before starting a run of its own.
 
@@ -17,6 +25,12 @@ export function lastWorkedOn({ runs }: StoreRecord): Run | undefined {
     (last, run) => (run.codes.length > 0 && run.at >= (last?.at ?? 0) ? run : last),
     undefined,
   );
+}
+
+/** What the run that is under way, or that stopped last, has said of itself, if anything has worked on it since this time. */
+export function progressOf(record: StoreRecord, since: number = 0): RunProgress | undefined {
+  const run = lastWorkedOn(record);
+  return run && isUnfinished(run) && run.at >= since ? run.progress : undefined;
 }
 
 /** The run's checkpoint, unless other code made it, it is past retention, or a force or a resync has come since. */

@@ -1,12 +1,12 @@
 import { needsHistory } from '../kinds/latest.ts';
 import { storeKey } from '../table/keys.ts';
-import { STORE_FORMAT, type Item, type Ledger } from '../table/table.ts';
-import { openRecord, readRecord, withArchivedRuns, type Question } from './read-record.ts';
+import type { Item, Ledger } from '../table/table.ts';
+import { openRecord, questionOf, readRecord, withArchivedRuns } from './read-record.ts';
 import { leaseToItem } from './record-item.ts';
 import type { Lease, StoreRecord } from './record.ts';
 import { dueState, type DueState } from './run-state.ts';
 import { takeUpRun, withoutLease } from './transitions.ts';
-import { keepsChanging, MAX_WRITE_TRIES, saveRecord } from './write-record.ts';
+import { retryOnConflict, saveRecord } from './write-record.ts';
 
 const NOT_LEASED = 'attribute_not_exists(#lease)';
 
@@ -33,16 +33,15 @@ export class Claim {
    * Applies a change and keeps the lease. If Select or Review has written meanwhile, the change is applied to what they left.
    * @returns False if the lease is gone, in which case nothing was changed.
    */
-  async save(change: (record: StoreRecord) => StoreRecord): Promise<boolean> {
+  save(change: (record: StoreRecord) => StoreRecord): Promise<boolean> {
     const { ledger, lease } = this;
     const { storeId } = this.latest;
-    for (let tries = 0; tries < MAX_WRITE_TRIES; tries++) {
+    return retryOnConflict(storeId, async () => {
       if (this.latest.lease?.token !== lease.token) return false;
       const saved = await saveRecord(ledger, change(this.latest));
       this.latest = saved ?? (await readRecord(ledger, storeId, questionOf(lease)));
-      if (saved) return true;
-    }
-    throw keepsChanging(storeId);
+      return saved && true;
+    });
   }
 
   /** Applies a change and ends the lease, in one write. */
@@ -63,7 +62,7 @@ export async function claimStore(
   const item = await ledger.table.update(storeKey(storeId, 'record'), {
     set: ['#lease = :lease', '#rev = if_not_exists(#rev, :zero) + :one'],
     condition: [NOT_LEASED, RELEASED_BEFORE_START, NOT_OF_LATER_FORMAT].join(' AND '),
-    values: { lease: leaseToItem(lease), startedAt: lease.startedAt, zero: 0, one: 1, v: STORE_FORMAT },
+    values: { lease: leaseToItem(lease), startedAt: lease.startedAt, zero: 0, one: 1 },
   });
   try {
     return await decide(ledger, storeId, lease, item);
@@ -87,7 +86,7 @@ async function decide(
     ? openRecord(ledger, storeId, item, question)
     : readRecord(ledger, storeId, question));
 
-  for (let tries = 0; tries < MAX_WRITE_TRIES; tries++) {
+  return retryOnConflict(storeId, async () => {
     // A refused claim holds the lease too if it was sent twice, and only its first reply was lost.
     const isOurs = record.lease?.token === token;
     const state = dueState(isOurs ? { ...record, lease: undefined } : record, period, round, startedAt);
@@ -102,8 +101,8 @@ async function decide(
     // The lease that refused the claim has run out, or was released a moment ago by a clock that is ahead.
     record =
       (await saveRecord(ledger, { ...record, lease })) ?? (await readRecord(ledger, storeId, question));
-  }
-  throw keepsChanging(storeId);
+    return undefined;
+  });
 }
 
 /** Ends a lease under which nothing was done. It writes nothing else, so format 1 items are still to be taken in. */
@@ -116,10 +115,6 @@ async function dropLease(
     set: ['#released = :released', '#rev = #rev + :one'],
     remove: ['#lease'],
     condition: '#lease[0] = :token',
-    values: { released: Math.max(clock.now(), startedAt), token, one: 1, v: STORE_FORMAT },
+    values: { released: Math.max(clock.now(), startedAt), token, one: 1 },
   });
-}
-
-function questionOf({ period, round }: Lease): Question {
-  return { period, redo: round.redo };
 }

@@ -9,6 +9,7 @@ import {
   slotAt,
   slotStart,
   timeOf,
+  WEEK,
   type Slot,
 } from '../../workflows/schedule/index.ts';
 import { kindOf } from '../kinds/kinds.ts';
@@ -55,8 +56,6 @@ export interface Failure {
 
 /** Every account is visited daily. This is time for that slot to start and do its work. */
 const GRACE = DAY + 2 * HOUR;
-
-const WEEK = 7 * DAY;
 
 const OVERDUE: ErrorInfo = {
   name: 'PeriodOverdue',

@@ -27,7 +27,7 @@ export {
   type StoreInRound,
 } from './next-run.ts';
 export { dueState, recordedStatus, type DueState } from './run-state.ts';
-export { usableCheckpoint } from './carry-over.ts';
+export { progressOf, usableCheckpoint } from './carry-over.ts';
 export { storeStanding, type Reach, type StoreStanding } from './standing.ts';
 export { failedRuns, invalidStore, runNeedingAction } from './failures.ts';
 export { isStillUnreached } from './confirm.ts';
@@ -35,7 +35,7 @@ export { idempotencyKeyOf, jobPeriodOf, planWork } from './work.ts';
 
 // Reading records.
 export { withArchivedRuns, type History } from './read-record.ts';
-export { foldLabel, storesEverLabelled } from './labels.ts';
+export { storesEverLabelled } from './labels.ts';
 
 // Writing a record: under a lease, or from outside one.
 export { Claim, claimStore } from './claim.ts';
@@ -79,5 +79,4 @@ export {
 // What a handler keeps beside the record.
 export { expireOwedSteps, keepStepsIfReopened, rewriteStepResults } from './steps.ts';
 export { readCacheEntry, writeCacheEntry, type CacheKey } from './cache-entries.ts';
-export { readRecords } from './look-up.ts';
 export { withTold } from './streak.ts';

@@ -17,7 +17,7 @@ export { eachOf, roundKey, type Round } from './round.ts';
 // Pure questions about how a store stands.
 export { isDoneInSlot, needsNothingMore, ownPeriod, questionFor } from './next-run.ts';
 export { latestExpiry, runState, type RunState } from './run-state.ts';
-export { lastWorkedOn } from './carry-over.ts';
+export { lastWorkedOn, progressOf } from './carry-over.ts';
 export {
   overdueRequest,
   REQUEST_OVERDUE,
@@ -35,7 +35,7 @@ export { rerunOf } from '../kinds/kinds.ts';
 
 // Reading records.
 export { readHistory, readRecord, withDisplacedRuns } from './read-record.ts';
-export { lookUpRecords } from './look-up.ts';
+export { lookUpRecords, readRecords } from './look-up.ts';
 export {
   LONGEST_REQUEST_WAIT,
   readPendingRequests,

@@ -1,7 +1,7 @@
 import { positionOf } from '../../workflows/schedule/index.ts';
-import { spellingsOf } from '../../workflows/sources/index.ts';
+import { foldLabel, spellingsOf } from '../../workflows/sources/index.ts';
 import { digest, storeIdOf, storeKey, type Key } from '../table/keys.ts';
-import { STORE_FORMAT, type Ledger } from '../table/table.ts';
+import type { Ledger } from '../table/table.ts';
 import { readRecord } from './read-record.ts';
 import { isKnown, type StoreRecord } from './record.ts';
 
@@ -9,18 +9,13 @@ const SHARDS = 16;
 
 const NAMED_CANDIDATES = 10;
 
-/** Labels are compared in this form, so any letter case finds a store. */
-export function foldLabel(label: string): string {
-  return label.trim().normalize().toLowerCase();
-}
-
 /**
  * Lets the index find the store by this label. Each label has an item of its own, so a delayed write cannot
  * replace a later label. The items of earlier labels stay, and readers check them against the record.
  */
 export async function saveLabel({ table }: Ledger, storeId: string, label: string): Promise<void> {
   const folded = foldLabel(label);
-  await table.put({ ...labelKey(storeId, label), v: STORE_FORMAT, ipk: shardOf(folded), isk: folded });
+  await table.put({ ...labelKey(storeId, label), ipk: shardOf(folded), isk: folded });
 }
 
 /** The key of the item by which the index finds the store under this label. */

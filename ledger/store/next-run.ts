@@ -1,4 +1,4 @@
-import { gridPeriod, slotStart, type PeriodSpan } from '../../workflows/schedule/index.ts';
+import { periodOf, slotStart, type PeriodSpan } from '../../workflows/schedule/index.ts';
 import { asOwed, isReopened, lastSettledRun, owedPeriods, periodsInRound } from '../kinds/owed.ts';
 import type { RunPeriod } from '../kinds/run-period.ts';
 import { periodToCarry } from './carry-over.ts';
@@ -6,7 +6,7 @@ import type { Question } from './read-record.ts';
 import { runIn, type StoreRecord } from './record.ts';
 import type { Round } from './round.ts';
 import { dueState, type DueState } from './run-state.ts';
-import { isFinished, isFinishedStatus, type ErrorInfo, type FinishedRun, type Run } from './run.ts';
+import { isFinished, isFinishedStatus, type ErrorInfo, type Run } from './run.ts';
 
 /** A month of daily periods. A store that owes more goes on in its next slot, so that it cannot hold this one up for long. */
 export const MAX_PERIODS_PER_ROUND = 31;
@@ -36,14 +36,7 @@ export type NextRun =
     };
 
 /** Of several periods, the round takes one that can run now, then one that can run later, and last reports one that has failed. */
-const URGENCY: Record<Exclude<DueState, FinishedRun['status']>, number> = {
-  due: 1,
-  locked: 2,
-  waiting: 3,
-  failed: 4,
-  needsAction: 5,
-  paused: 6,
-};
+const URGENCY: readonly DueState[] = ['due', 'locked', 'waiting', 'failed', 'needsAction', 'paused'];
 
 /** The one answer to "what should this store do next?", for Select bucket, Review results, the client and `testJob`. */
 export function nextRun(record: StoreRecord, store: StoreInRound, round: Round, now: number): NextRun {
@@ -63,10 +56,8 @@ export function nextRun(record: StoreRecord, store: StoreInRound, round: Round, 
   const candidates = periodsInRound(record, round, named)
     .filter((period) => period.end <= owedUntil || isReopened(record, period))
     .map(inPeriod);
-  const [first] = candidates
-    .flatMap((next) => (isFinishedStatus(next.state) ? [] : { next, urgency: URGENCY[next.state] }))
-    .sort((a, b) => a.urgency - b.urgency);
-  if (first) return first.next;
+  const [first] = URGENCY.flatMap((state) => candidates.filter((next) => next.state === state));
+  if (first) return first;
   // Nothing is left to run. The store owed nothing, unless it has settled a period in this round or since the slot's time.
   // A period that was named has no run if a change of the store's lifetime has taken it away.
   const last = named ? runIn(record, asOwed(named)) : lastSettledRun(record);
@@ -91,7 +82,7 @@ export function backlogOf(
 
 /** The period in which the round has the store, under `periods: 'latest'`. */
 export function ownPeriod({ period }: StoreInRound, { slot }: Pick<Round, 'slot'>): RunPeriod {
-  return period ?? gridPeriod(slot);
+  return period ?? periodOf(slot);
 }
 
 /** The periods that the round has to see to for the store, whether or not they can run now. */

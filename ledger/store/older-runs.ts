@@ -1,9 +1,10 @@
 import * as v from 'valibot';
+import { inBatches } from '../../workflows/collections.ts';
 import { kindOf } from '../kinds/kinds.ts';
 import { periodKey, type RunPeriod } from '../kinds/run-period.ts';
 import { checkItem, isUnexpired } from '../table/check-item.ts';
-import { storeKey, ttlAt, type Key } from '../table/keys.ts';
-import { STORE_FORMAT, type Item, type Ledger } from '../table/table.ts';
+import { digest, storeKey, ttlAt, type Key } from '../table/keys.ts';
+import type { Item, Ledger } from '../table/table.ts';
 import type { StoreRecord } from './record.ts';
 import {
   finishedRunSchema,
@@ -36,10 +37,11 @@ export async function saveDisplacedRun(
 
 /** Copies finished runs to history items. */
 export async function archiveRuns(ledger: Ledger, record: StoreRecord, runs: FinishedRun[]): Promise<void> {
-  for (let first = 0; first < runs.length; first += RUNS_PER_HISTORY_ITEM) {
-    const part = runs.slice(first, first + RUNS_PER_HISTORY_ITEM);
-    const key = storeKey(record.storeId, 'history', `${record.revision}.${first}`);
-    await ledger.table.put({ ...itemFor(ledger, key, part), done: part.map(finishedRunToItem) });
+  for (const part of inBatches(runs, RUNS_PER_HISTORY_ITEM)) {
+    const done = part.map(finishedRunToItem);
+    // Two writers that have read one revision may move different runs out, and neither must replace the other's copy.
+    const key = storeKey(record.storeId, 'history', `${record.revision}.${digest(JSON.stringify(done))}`);
+    await ledger.table.put({ ...itemFor(ledger, key, part), done });
   }
 }
 
@@ -99,7 +101,7 @@ async function readAll({ table, clock }: Ledger, prefix: Key): Promise<Item[]> {
 
 function itemFor({ settings }: Ledger, key: Key, runs: readonly Run[]): Item {
   const expiry = Math.max(...runs.map((run) => keptUntil(run, settings.retention)));
-  return { ...key, v: STORE_FORMAT, ttl: ttlAt(expiry) };
+  return { ...key, ttl: ttlAt(expiry) };
 }
 
 function runKey(storeId: string, period: RunPeriod): Key {

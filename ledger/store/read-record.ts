@@ -14,10 +14,10 @@ import {
   withLargeResults,
 } from './older-runs.ts';
 import { recordFromItem } from './record-item.ts';
-import { allRuns, emptyRecord, runIn, type StoreRecord } from './record.ts';
+import { allRuns, emptyRecord, runIn, type Lease, type StoreRecord } from './record.ts';
 import type { Redo } from './round.ts';
 import { recordedStatus } from './run-state.ts';
-import { isFinishedStatus, isUnfinished, type Run } from './run.ts';
+import { isFinishedStatus, isUnfinished, isUnfinishedStatus, UNFINISHED, type Run } from './run.ts';
 import { writeOffExpiredLease } from './transitions.ts';
 
 /** What a reader is going to ask of a record, and so which of its older runs must be read too. */
@@ -26,6 +26,11 @@ export interface Question {
   readonly redo?: Redo | undefined;
   /** For the reader that knows better than the ledger why a lease's holder died. */
   readonly keepsExpiredLease?: boolean | undefined;
+}
+
+/** What the holder of a lease asks. */
+export function questionOf({ period, round }: Lease): Question {
+  return { period, redo: round.redo };
 }
 
 /** Reads a store's record consistently. A store that has never run has an empty one. */
@@ -59,8 +64,7 @@ export async function prepareRecord(
   question: Question,
 ): Promise<StoreRecord> {
   const { lease } = record;
-  const leased =
-    lease && (await withRunFor(ledger, record, { period: lease.period, redo: lease.round.redo }));
+  const leased = lease && (await withRunFor(ledger, record, questionOf(lease)));
   const read = await withRunFor(ledger, leased ?? record, question);
   if (question.keepsExpiredLease) return read;
   return writeOffExpiredLease(read, ledger.settings.retry.maxAttempts, ledger.clock.now());
@@ -70,7 +74,7 @@ export async function prepareRecord(
 export async function withArchivedRuns(ledger: Ledger, record: StoreRecord): Promise<StoreRecord> {
   const archived = await readArchivedRuns(ledger, record.storeId);
   // A forced run may have reopened a period since its row was archived.
-  const standing = archived.filter(({ period }) => !isOpenStatus(recordedStatus(record, period)));
+  const standing = archived.filter(({ period }) => !isUnfinishedStatus(recordedStatus(record, period)));
   return withOlderRuns(record, standing);
 }
 
@@ -79,11 +83,6 @@ function withOlderRuns(record: StoreRecord, runs: readonly Run[]): StoreRecord {
   const known = new Set(allRuns(record).map(({ period }) => periodKey(period)));
   const added = runs.filter(({ period }) => !known.has(periodKey(period)) && known.add(periodKey(period)));
   return { ...record, olderRuns: [...record.olderRuns, ...added] };
-}
-
-/** Whether the status is that of a run that has begun and not finished. */
-function isOpenStatus(status: string): boolean {
-  return status === 'waiting' || status === 'failed' || status === 'unselected';
 }
 
 async function withRunFor(
@@ -98,7 +97,7 @@ async function withRunFor(
   }
   if (runIn(record, period)) return record;
   const status = recordedStatus(record, period);
-  if (isOpenStatus(status)) {
+  if (isUnfinishedStatus(status)) {
     const displaced = await readDisplacedRun(ledger, record.storeId, period);
     return displaced ? withOlderRuns(record, [displaced]) : record;
   }
@@ -143,10 +142,10 @@ export async function readHistory(ledger: Ledger, storeId: string): Promise<Hist
 
 /** The record with its unfinished runs that have moved to items of their own. A store that has none costs no read. */
 export async function withDisplacedRuns(ledger: Ledger, record: StoreRecord): Promise<StoreRecord> {
-  const open = record.periods.periodsThatAre('waiting', 'failed', 'unselected');
+  const open = record.periods.periodsThatAre(...UNFINISHED);
   if (open.every((id) => runIn(record, nominalSpan(id)))) return record;
   const displaced = await readDisplacedRuns(ledger, record.storeId);
   // A copy stays behind when its period finishes.
-  const unfinished = displaced.filter(({ period }) => isOpenStatus(recordedStatus(record, period)));
+  const unfinished = displaced.filter(({ period }) => isUnfinishedStatus(recordedStatus(record, period)));
   return withOlderRuns(record, unfinished);
 }

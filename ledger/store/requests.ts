@@ -20,7 +20,7 @@ import type { StoreRecord } from './record.ts';
 import { requestRoundKey, type Round } from './round.ts';
 import { errorOf, isUnfinished, type ErrorInfo } from './run.ts';
 import { failRun, takeUpRun, unselectRun, withRun } from './transitions.ts';
-import { keepsChanging, MAX_WRITE_TRIES, saveRecord } from './write-record.ts';
+import { retryOnConflict, saveRecord } from './write-record.ts';
 
 /** What someone asks of a store's next run on demand. */
 export interface Ask {
@@ -117,7 +117,7 @@ export function withFailedStart(
   const round = roundOfRequest(record.request, own, settings);
   // A new run would take the place of an earlier one, whose checkpoint would then be lost.
   const open = openRunOnDemand(record);
-  const period = open && isUnfinished(open) && open.checkpoint ? open.period : own;
+  const period = open?.checkpoint ? open.period : own;
   const run = failRun(takeUpRun(record, period, round, clock.now()), round, error);
   return { ...withRun(record, run, round.slot), request: unservedAfter(record.request, own.requested) };
 }
@@ -127,18 +127,17 @@ export function withFailedStart(
  * A record that only they had made is deleted.
  */
 export async function dropRequest(ledger: Ledger, storeId: string, hop: number, time: number): Promise<void> {
-  for (let tries = 0; tries < MAX_WRITE_TRIES; tries++) {
+  await retryOnConflict(storeId, async () => {
     const record = await readRecord(ledger, storeId);
-    if (!hasRequest(record) || (record.request.hop ?? 0) !== hop || record.lease) return;
+    if (!hasRequest(record) || (record.request.hop ?? 0) !== hop || record.lease) return true;
     const request = unservedAfter(record.request, time);
     const { revision } = record;
     const written =
       !request && isOnlyRequested(record)
         ? await ledger.table.delete(storeKey(storeId, 'record'), '#rev = :revision', { revision })
         : await saveRecord(ledger, { ...record, request, runs: withoutOpenRun(record) });
-    if (written) return;
-  }
-  throw keepsChanging(storeId);
+    return written || undefined;
+  });
 }
 
 /**

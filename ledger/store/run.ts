@@ -145,6 +145,13 @@ export function isFinishedStatus(status: string | undefined): status is Finished
   return status === 'succeeded' || status === 'skipped' || status === 'expired';
 }
 
+export const UNFINISHED: readonly Run['status'][] = ['waiting', 'failed', 'unselected'];
+
+/** A period that has not begun, or has been forgotten, is neither this nor finished. */
+export function isUnfinishedStatus(status: string): boolean {
+  return UNFINISHED.some((one) => one === status);
+}
+
 export function isFinished(run: Run): run is FinishedRun {
   return isFinishedStatus(run.status);
 }

@@ -3,7 +3,7 @@ import { kindOf } from '../kinds/kinds.ts';
 import { isReopened } from '../kinds/owed.ts';
 import { periodKey, type RunPeriod } from '../kinds/run-period.ts';
 import { storeKey, ttlAt } from '../table/keys.ts';
-import { STORE_FORMAT, Table, type Item, type Ledger } from '../table/table.ts';
+import { Table, type Item, type Ledger } from '../table/table.ts';
 import type { StoreRecord } from './record.ts';
 
 /** An owed period may stay unsettled for any length of time, so its steps get their expiry when it is settled. */
@@ -36,7 +36,7 @@ async function keepStepsFor(
   period: RunPeriod,
   ms: number,
 ): Promise<void> {
-  const values = { ttl: ttlAt(clock.now() + ms), v: STORE_FORMAT };
+  const values = { ttl: ttlAt(clock.now() + ms) };
   for (const { pk, sk } of await readSteps(table, storeId, period)) {
     await table.update({ pk, sk }, { set: ['#ttl = :ttl'], condition: 'attribute_exists(#pk)', values });
   }
@@ -52,7 +52,7 @@ export async function rewriteStepResults(
   for (const { pk, sk, data: before } of await readSteps(table, storeId, period)) {
     const after = typeof before === 'string' ? rewrite(before) : before;
     if (after === before) continue;
-    const values = { before, after, v: STORE_FORMAT };
+    const values = { before, after };
     await table.update({ pk, sk }, { set: ['#data = :after'], condition: '#data = :before', values });
   }
 }

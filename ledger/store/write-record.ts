@@ -3,7 +3,7 @@ import { kindOf } from '../kinds/kinds.ts';
 import { latestOnDemand } from '../kinds/requested.ts';
 import { isSamePeriod } from '../kinds/run-period.ts';
 import { storeKey } from '../table/keys.ts';
-import { STORE_FORMAT, type Item, type Ledger } from '../table/table.ts';
+import type { Item, Ledger } from '../table/table.ts';
 import { attentionKeys } from './attention.ts';
 import { lastWorkedOn } from './carry-over.ts';
 import { saveLabel } from './labels.ts';
@@ -22,30 +22,25 @@ const MAX_INLINE_RESULT_BYTES = 300;
 /** A store's local date may lie this far from its slot's, and the store must not forget a period that the job can still run. */
 const MARK_SLACK = 2 * DAY;
 
-export const MAX_WRITE_TRIES = 10;
+const MAX_WRITE_TRIES = 10;
 
 /**
  * Changes a record from outside its lease, only if nobody has written it since it was read. A holder merges the change.
  * @param change Returns the record as it should be, or undefined to leave it. It may be called again with a newer record.
  * @returns The record as it now stands.
  */
-export async function amendRecord(
+export function amendRecord(
   ledger: Ledger,
   storeId: string,
   question: Question,
   change: (record: StoreRecord) => StoreRecord | undefined,
 ): Promise<StoreRecord> {
-  for (let tries = 0; tries < MAX_WRITE_TRIES; tries++) {
+  return retryOnConflict(storeId, async () => {
     const record = await readRecord(ledger, storeId, question);
     const changed = change(record);
     if (!changed) return record;
-    if (record.revision === 0) await createRecord(ledger, storeId);
-    else {
-      const saved = await saveRecord(ledger, changed);
-      if (saved) return saved;
-    }
-  }
-  throw keepsChanging(storeId);
+    return record.revision === 0 ? void (await createRecord(ledger, storeId)) : saveRecord(ledger, changed);
+  });
 }
 
 /**
@@ -98,13 +93,21 @@ export async function saveRecord(ledger: Ledger, record: StoreRecord): Promise<S
   return written ? { ...next, olderRuns: [...displaced, ...archived, ...record.olderRuns] } : undefined;
 }
 
-export function keepsChanging(storeId: string): Error {
-  return new Error(`The ledger's record of store ${JSON.stringify(storeId)} keeps changing.`);
+/** Repeats a change of a record for as long as it gives undefined, which says that someone else wrote first. */
+export async function retryOnConflict<Result>(
+  storeId: string,
+  change: () => Promise<Result | undefined>,
+): Promise<Result> {
+  for (let tries = 0; tries < MAX_WRITE_TRIES; tries++) {
+    const result = await change();
+    if (result !== undefined) return result;
+  }
+  throw new Error(`The ledger's record of store ${JSON.stringify(storeId)} keeps changing.`);
 }
 
 /** Only this write needs no record to be there. It holds nothing, so if it is delayed past an erasure, nothing comes back. */
 async function createRecord({ table }: Ledger, storeId: string): Promise<void> {
-  await table.put({ ...storeKey(storeId, 'record'), v: STORE_FORMAT, rev: 1 }, 'attribute_not_exists(#pk)');
+  await table.put({ ...storeKey(storeId, 'record'), rev: 1 }, 'attribute_not_exists(#pk)');
 }
 
 /** The unfinished runs whose periods had none when the record was read. */

@@ -1,9 +1,9 @@
 import type { AttributeValue, DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { convertToAttr, marshall, unmarshall } from '@aws-sdk/util-dynamodb';
-import type { Settings } from '../../workflows/job/index.ts';
+import { ignore, type Settings } from '../../workflows/job/index.ts';
 import { backOff, type Clock } from '../../workflows/schedule/index.ts';
 import type { DynamoDb } from './dynamodb.ts';
-import { INDEX, type Key } from './keys.ts';
+import { INDEX, PARTITIONS, type Key } from './keys.ts';
 
 /** `v` is the item's format. */
 export type Item = Key & { readonly v?: number } & Record<string, unknown>;
@@ -44,6 +44,7 @@ export const MAX_BATCH_GET = 100;
 /** DynamoDB reads at least one key of a batch or throws, so this many tries always finish one. */
 const MAX_BATCH_TRIES = MAX_BATCH_GET + 1;
 
+const refused = ignore('ConditionalCheckFailedException');
 const ENCODING = { removeUndefinedValues: true };
 
 type Attributes = Record<string, AttributeValue>;
@@ -128,18 +129,18 @@ export class Table {
   async put(item: Item, condition?: string, values?: Values): Promise<boolean> {
     const request = this.call('PutItem', {
       TableName: this.name,
-      Item: marshall({ v: SHARED_FORMAT, ...item }, ENCODING),
+      Item: marshall({ v: formatOf(item), ...item }, ENCODING),
       ConditionExpression: condition,
       ...bind(condition, values),
     });
-    return (await unlessRefused(request)) !== undefined;
+    return (await request.catch(refused)) !== undefined;
   }
 
   /** Returns the item as updated, or undefined when the condition did not hold. */
   async update(key: Key, change: Update): Promise<Item | undefined> {
     const removal = change.remove?.length ? ` REMOVE ${change.remove.join(', ')}` : '';
     const expression = `SET ${[...(change.set ?? []), '#v = :v'].join(', ')}${removal}`;
-    const values = { v: SHARED_FORMAT, ...change.values };
+    const values = { ...change.values, v: formatOf(key) };
     const request = this.call('UpdateItem', {
       TableName: this.name,
       Key: marshall(key),
@@ -148,7 +149,7 @@ export class Table {
       ...bind(`${expression} ${change.condition ?? ''}`, values, change.names),
       ReturnValues: 'ALL_NEW',
     });
-    const attributes = (await unlessRefused(request))?.Attributes;
+    const attributes = (await request.catch(refused))?.Attributes;
     return attributes && decode(attributes);
   }
 
@@ -160,7 +161,7 @@ export class Table {
       ConditionExpression: condition,
       ...bind(condition, values),
     });
-    return (await unlessRefused(request)) !== undefined;
+    return (await request.catch(refused)) !== undefined;
   }
 }
 
@@ -188,13 +189,8 @@ function bind(expressions = '', values: Values = {}, names: Update['names'] = {}
   return bound;
 }
 
-async function unlessRefused<Reply>(request: Promise<Reply>): Promise<Reply | undefined> {
-  try {
-    return await request;
-  } catch (error) {
-    if ((error as Error).name === 'ConditionalCheckFailedException') return undefined;
-    throw error;
-  }
+function formatOf({ pk }: Key): number {
+  return pk.startsWith(PARTITIONS.stores) ? STORE_FORMAT : SHARED_FORMAT;
 }
 
 function decode(attributes: Attributes): Item {

@@ -1,5 +1,5 @@
 import { explain } from '../../client/errors.ts';
-import { redactText } from '../../workflows/secrets/index.ts';
+import { redact } from '../../workflows/secrets/index.ts';
 
 /** A request that the console turns down, with the HTTP status that says why. */
 export class Refusal extends Error {
@@ -15,7 +15,7 @@ export class Refusal extends Error {
 
 /** What to tell someone about an error, with no secret in it. */
 export function messageOf(error: unknown): string {
-  return redactText(explain(error).message, 'message');
+  return redact(explain(error).message);
 }
 
 export function statusOf(error: unknown): number {

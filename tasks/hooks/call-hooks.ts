@@ -2,11 +2,12 @@ import { hookCalls, type HookFailure } from '../../ledger/job/index.ts';
 import { isOnDemand } from '../../ledger/store/index.ts';
 import { WorkflowError, type AroundContext, type Job } from '../../workflows/job/index.ts';
 import { SECOND, toPeriod, withDeadline } from '../../workflows/schedule/index.ts';
-import { callAround, inOwnContext } from '../run/call-around.ts';
+import { callAround } from '../run/call-around.ts';
 import type { Invocation, RunServices } from '../run/task.ts';
 import { describeError } from '../shared/error-info.ts';
 import { readLines } from '../shared/files.ts';
 import type { StepEvent } from '../shared/round-state.ts';
+import type { Services } from '../shared/services.ts';
 import type { FailureNotice, HooksInput } from './start-hooks.ts';
 
 /** The state of an execution of the hooks machine. */
@@ -17,9 +18,9 @@ export type HooksState = HooksInput & {
   readonly threw?: HookFailure | undefined;
 };
 
-/** One call of a hook, and the store that it is about. */
+/** One call of a hook, and what `around` is told of it. */
 interface Call {
-  readonly storeId?: string | undefined;
+  readonly about: Omit<AroundContext, 'kind' | 'job'>;
   readonly make: () => Promise<unknown>;
 }
 
@@ -49,15 +50,19 @@ export async function callHooks(
   };
   // A hook that hangs must not keep the others from being called.
   const late = (): Error => new Error(`The hook did not return within ${Math.round(turn / SECOND)} s.`);
-  const attempt = ({ storeId, make }: Call): Promise<unknown> =>
-    withDeadline(clock, turn, () => inOwnContext(make), late).catch((thrown) => note(thrown, storeId));
+  const attempt = async (call: Call | null): Promise<void> => {
+    if (!call) return;
+    const context = { kind: hook, job: settings.jobName, ...call.about };
+    const work = (): Promise<unknown> => callAround(job, context, () => logger, call.make);
+    await withDeadline(clock, turn, work, late).catch((thrown) => note(thrown, call.about.storeId));
+  };
 
   // The marker is ahead of the state if a process died in mid-call. Those calls are then made one at a time.
   const marker = await hookCalls.get(services, execution.arn);
   const cutOff = marker?.inFlight && marker.inFlight.from >= called ? marker.inFlight : undefined;
   if (cutOff) [called, threw] = [cutOff.from, marker?.threw];
   if (cutOff?.again) {
-    note(new Error('The process died during the call.'), calls[called]?.storeId);
+    note(new Error('The process died during the call.'), calls[called]?.about.storeId);
     // This invocation ends here, so that the next such call finds the state's retries unspent.
     return { ...state, next: 'more', called: called + 1, threw };
   }
@@ -83,37 +88,25 @@ export async function callHooks(
   );
 }
 
-async function callsOf(
-  { files, settings, logger }: RunServices,
-  job: Job,
-  input: HooksInput,
-): Promise<Call[]> {
-  const wrapped = (about: Omit<AroundContext, 'kind' | 'job'>, hook: () => unknown): Call => ({
-    storeId: about.storeId,
-    make: async () =>
-      callAround(
-        job,
-        { kind: input.hook, job: settings.jobName, ...about },
-        () => logger,
-        async () => hook(),
-      ),
-  });
+/** The call about a store that has been erased is null. */
+async function callsOf({ files }: Services, job: Job, input: HooksInput): Promise<(Call | null)[]> {
   if (input.hook === 'onPeriodEnd') {
     const period = toPeriod(input.period);
-    return [wrapped({ period }, () => job.onPeriodEnd?.({ period, ...input.counts }))];
+    return [{ about: { period }, make: async () => job.onPeriodEnd?.({ period, ...input.counts }) }];
   }
   const { failures } = input;
   const notices = 'key' in failures ? await readLines<FailureNotice | null>(files, failures.key) : failures;
   return Array.from(notices, (notice) => {
-    if (!notice) return { make: async () => {} };
+    if (!notice) return null;
     const { storeId, label, failedInARow } = notice;
     const { name, message } = notice.error;
     const about = { storeId, label, period: toPeriod(notice.period) };
-    return wrapped(about, () => {
+    const make = async (): Promise<unknown> => {
       // A stack that pointed here would make an error tracker group all failures as one.
       const error = Object.assign(new Error(message), { name, stack: `${name}: ${message}` });
       const needsAction = name === 'NeedsAction';
       return job.onFailure?.({ ...about, error, failedInARow, needsAction, onDemand: isOnDemand(notice) });
-    });
+    };
+    return { about, make };
   });
 }

@@ -17,9 +17,9 @@ import {
   type PeriodEndEvent,
   type Settings,
 } from '../../workflows/job/index.ts';
-import { gridPeriod, type PeriodSpan } from '../../workflows/schedule/index.ts';
-import type { ExecutionRef } from '../shared/round-state.ts';
+import { periodOf, type PeriodSpan } from '../../workflows/schedule/index.ts';
 import type { FailedStore } from '../shared/report.ts';
+import type { ExecutionRef } from '../shared/round-state.ts';
 import type { ControlServices } from '../shared/services.ts';
 
 /** What `onFailure` is to be told, as plain JSON. */
@@ -47,7 +47,7 @@ export function noticeOf(
   { slot }: Pick<Round, 'slot'>,
 ): FailureNotice {
   const failedInARow = streak?.count ?? (period && isOnDemand({ period }) ? 0 : 1);
-  return { storeId, label, period: period ?? gridPeriod(slot), error, failedInARow };
+  return { storeId, label, period: period ?? periodOf(slot), error, failedInARow };
 }
 
 /** The failure's notice. Two slots may fail a store before either looks, so any that the streak lacks come first. */

@@ -75,7 +75,7 @@ async function catchUp(
   const to = slotStart(tick);
   const from = to - tick.every;
   const earliest = Math.min(from, to - FALLING_BEHIND * slotLength(tick));
-  const records = await readSlotRecords(services, periodOf(slotAt(earliest, tick)).start.getTime(), to);
+  const records = await readSlotRecords(services, periodOf(slotAt(earliest, tick)).start, to);
   const behind = await slotsBehind(services, records, tick);
   // A metric is billed for each hour in which it gets a value, and its alarm takes none as good.
   if (behind > 0) services.publish({ SlotsBehind: behind });

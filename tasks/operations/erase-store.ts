@@ -9,7 +9,6 @@ import {
 import {
   cacheHashesIn,
   deleteStore,
-  foldLabel,
   keysOfStore,
   owedPeriods,
   readErasedAccount,
@@ -18,8 +17,8 @@ import {
   withCursorAfter,
   type StoreRecord,
 } from '../../ledger/store/for-tasks.ts';
-import { placingOf, type Job } from '../../workflows/job/index.ts';
-import { lookUpStores, spellingsOf } from '../../workflows/sources/index.ts';
+import { placingOf, RESULTS_PREFIX, type Job } from '../../workflows/job/index.ts';
+import { foldLabel, lookUpStores, spellingsOf } from '../../workflows/sources/index.ts';
 import { FOLDERS } from '../shared/files.ts';
 import { requireStoreId } from '../shared/refusals.ts';
 import type { Services } from '../shared/services.ts';
@@ -56,7 +55,7 @@ export type EraseAnswer =
   | EraseRefusal;
 
 /** The folders that hold copies of stores' labels and errors, with nothing to say which slot each is from. */
-const COPIES = ['results/', FOLDERS.surveys];
+const COPIES = [`${RESULTS_PREFIX}/`, FOLDERS.surveys];
 
 /** Whatever leads from a label to the store goes last. So if this is cut off, asking again in either way finishes it. */
 export async function eraseStore(services: Services, job: Job, event: EraseEvent): Promise<EraseAnswer> {

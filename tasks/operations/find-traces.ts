@@ -1,14 +1,12 @@
 import pMap from 'p-map';
 import {
-  foldLabel,
   keysOfStore,
   readRecords,
-  roundKey,
   storesEverLabelled,
   type StoreRecord,
 } from '../../ledger/store/for-tasks.ts';
 import { groupBy } from '../../workflows/collections.ts';
-import { spellingsOf } from '../../workflows/sources/index.ts';
+import { foldLabel, spellingsOf } from '../../workflows/sources/index.ts';
 import { FOLDERS, type Files } from '../shared/files.ts';
 import type { Services } from '../shared/services.ts';
 import { storesOnLinesWith, type NamedStore } from '../shared/store-lists.ts';
@@ -23,17 +21,9 @@ export interface ExecutionFiles {
   readonly hasStore: boolean | undefined;
 }
 
-export function executionHash(executionArn: string): string {
-  return hashIn(roundKey(executionArn, 0));
-}
-
 /** The key of the round that wrote the file. */
 export function roundOfFile(key: string): string {
   return key.split('/').at(-2) ?? '';
-}
-
-function hashIn(round: string): string {
-  return round.replace(/-\d+$/, '');
 }
 
 export function isRoster(key: string): boolean {
@@ -42,18 +32,19 @@ export function isRoster(key: string): boolean {
 
 /**
  * Reads every roster that is kept, since a store may have been in any slot under an earlier schedule, or by name.
- * @returns Each execution's files, by the hash of its ARN.
+ * @returns Each execution's files, by the key of its first round.
  */
 export async function searchRosters(files: Files, storeId: string): Promise<Map<string, ExecutionFiles>> {
-  const byExecution = groupBy(await files.list(FOLDERS.slots), (key) => hashIn(roundOfFile(key)));
+  const firstRoundOf = (key: string): string => roundOfFile(key).replace(/-\d+$/, '-0');
+  const byExecution = groupBy(await files.list(FOLDERS.slots), firstRoundOf);
   const quoted = JSON.stringify(storeId);
-  const search = async ([hash, keys]: [string, string[]]): Promise<[string, ExecutionFiles]> => {
+  const search = async ([round, keys]: [string, string[]]): Promise<[string, ExecutionFiles]> => {
     let hasStore: boolean | undefined;
     for (const key of keys.filter(isRoster)) {
       const text = await readText(files, key);
       hasStore ||= text.includes(quoted) && storesIn(text, quoted).some(({ id }) => id === storeId);
     }
-    return [hash, { keys, hasStore }];
+    return [round, { keys, hasStore }];
   };
   return new Map(await pMap(byExecution, search, FEW_AT_ONCE));
 }

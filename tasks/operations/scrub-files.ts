@@ -1,6 +1,6 @@
-import { gunzipSync, gzipSync } from 'node:zlib';
-import { ignore } from '../shared/error-info.ts';
-import type { Files } from '../shared/files.ts';
+import { gzipSync } from 'node:zlib';
+import { ignore } from '../../workflows/job/index.ts';
+import { readUnpacked, type Files } from '../shared/files.ts';
 import type { PackItem } from '../shared/pack-item.ts';
 
 /** Gives a file's text with nothing of the store but its ID, or the very same text if it held nothing more. */
@@ -37,9 +37,7 @@ export async function scrubbedFile(files: Files, key: string, storeId: string): 
 
 /** A file's text, unpacked. It is empty if the file has expired since it was listed. */
 export async function readText(files: Files, key: string): Promise<string> {
-  const stored = await files.get(key).catch(ignore('NoSuchKey'));
-  if (!stored) return '';
-  return (key.endsWith('.gz') ? gunzipSync(stored) : stored).toString();
+  return (await readUnpacked(files, key).catch(ignore('NoSuchKey')))?.toString() ?? '';
 }
 
 /** @param replace Gives what takes the place of the store's line. Undefined removes the line. */

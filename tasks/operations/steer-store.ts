@@ -1,4 +1,10 @@
-import { readJobState, writeAction, type Signature, type StoreAction } from '../../ledger/job/index.ts';
+import {
+  readJobState,
+  writeAction,
+  type JobState,
+  type Signature,
+  type StoreAction,
+} from '../../ledger/job/index.ts';
 import {
   isKnown,
   withJobResyncs,
@@ -75,9 +81,8 @@ export async function resync(
 ): Promise<Steered & { readonly receipt?: Receipt | undefined }> {
   const { clock, settings } = services;
   const { since = 0 } = input;
-  await checkResync(services, since);
   // A pending resync of all stores is done by the same run, or the store's next slot would read everything once more.
-  const { resyncs = [] } = await readJobState(services.table);
+  const { resyncs = [] } = await checkResync(services, since);
   const steered = await steer(services, input, { action: 'resync', detail: sinceDetail(since) }, (record) =>
     withResync(withJobResyncs(record, resyncs, clock.now()) ?? record, Math.max(0, since), clock.now()),
   );
@@ -88,14 +93,15 @@ export async function resync(
 }
 
 /** @throws InvalidInput for a time in the future, or a job that bills. */
-export async function checkResync({ table, clock, settings }: Ledger, since: number): Promise<void> {
+export async function checkResync({ table, clock, settings }: Ledger, since: number): Promise<JobState> {
   if (!(since <= clock.now())) {
     throw new WorkflowError(
       'InvalidInput',
       `since is ${timeText(since)}, which is in the future. Give an earlier time, or leave it out to read everything.`,
     );
   }
-  if ((await readJobState(table)).periods !== 'each') return;
+  const state = await readJobState(table);
+  if (state.periods !== 'each') return state;
   throw new WorkflowError(
     'InvalidInput',
     `${settings.jobName} has periods: 'each', whose windows are its periods, so it cannot be resynced. To run a period again, force it.`,

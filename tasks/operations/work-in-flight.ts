@@ -1,14 +1,14 @@
 import pMap from 'p-map';
 import { hookCalls, storeExecutions } from '../../ledger/job/index.ts';
 import { endedState, readSlotRecords } from '../../ledger/slots/index.ts';
-import { nextHopAt, type PendingRequest, type StoreRecord } from '../../ledger/store/for-tasks.ts';
+import { nextHopAt, roundKey, type PendingRequest, type StoreRecord } from '../../ledger/store/for-tasks.ts';
 import { digest } from '../../ledger/table/index.ts';
 import { executionName } from '../../workflows/job/index.ts';
 import { DAY, MINUTE } from '../../workflows/schedule/index.ts';
 import type { Described } from '../shared/executions.ts';
 import { EXECUTION_FILE } from '../shared/files.ts';
 import type { Services } from '../shared/services.ts';
-import { executionHash, FEW_AT_ONCE, roundOfFile, type ExecutionFiles } from './find-traces.ts';
+import { FEW_AT_ONCE, roundOfFile, type ExecutionFiles } from './find-traces.ts';
 import { readText, scrubbedFile } from './scrub-files.ts';
 
 /** Something that could write a store again after it was erased. */
@@ -51,7 +51,7 @@ async function executionInFlight(
   const { clock, files, describeExecution } = services;
   const slots = await readSlotRecords(services, 0, clock.now() + DAY);
   const named = (await storeExecutions.all(services)).filter(({ onDemand }) => !onDemand);
-  const hasStore = (arn: string): boolean | undefined => executions.get(executionHash(arn))?.hasStore;
+  const hasStore = (arn: string): boolean | undefined => executions.get(roundKey(arn, 0))?.hasStore;
 
   // One that had no roster may have asked the source while that still gave the store.
   const unfinished = [...slots.filter((slot) => !endedState(slot)), ...named];

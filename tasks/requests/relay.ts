@@ -48,8 +48,11 @@ export async function relay(
   if (isRequestOverdue(record, clock.now())) services.publish({ RequestsOverdue: 1 });
 
   const turn = await callOnDemand(services, message.storeId, invocation);
-  if (turn.outcome === 'broken') return afterBrokenTurn(services, message, turn.error);
-  return afterTurn(services, message, record, turn);
+  if ('outcome' in turn) return afterTurn(services, message, record, turn);
+  // A death in the handler costs the run an attempt, and the next turn finds out whether that was its last.
+  const cutOff = await releaseStores(services, [{ id: message.storeId }], turn);
+  if (cutOff.length > 0) return afterTurn(services, message, record, { outcome: 'later', ms: SECOND });
+  return afterBrokenTurn(services, message, turn);
 }
 
 async function afterTurn(
@@ -119,11 +122,6 @@ async function afterBrokenTurn(
 ): Promise<void> {
   const { clock, logger } = services;
   const { storeId } = message;
-  // A death in the handler costs the run an attempt, and the next turn finds out whether that was its last.
-  if ((await releaseStores(services, [{ id: storeId }], error)).length > 0) {
-    const next = clock.now() + SECOND;
-    return hopOn(services, message, { notBefore: next, dueAt: next, stalls: undefined });
-  }
 
   const isFinal = FINAL_ERRORS.some((name) => name === error.name);
   let hasFailed = false;

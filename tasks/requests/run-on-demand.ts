@@ -69,8 +69,6 @@ export async function runOnDemand(
     const own = periodOfRequest(record, schedule, clock.now());
     const round = {
       ...roundOfRequest(request, own, settings),
-      executionArn: HOLDER,
-      redriveCount: 0,
       carriedVersion: carriedVersionOf(job, services),
     };
     const { state, period = own, run } = nextRun(record, { period: own }, round, clock.now());

@@ -15,7 +15,7 @@ import {
 import { LONGEST_DELAY, WorkflowError } from '../../workflows/job/index.ts';
 import { SECOND } from '../../workflows/schedule/index.ts';
 import { spellingsOf } from '../../workflows/sources/index.ts';
-import { describeError } from '../shared/error-info.ts';
+import { warnOf } from '../shared/error-info.ts';
 import type { ControlServices, QueueServices } from '../shared/services.ts';
 
 /** What `requestRun` sends. */
@@ -96,9 +96,8 @@ export async function sendMessage(services: QueueServices, { storeId, request }:
       ? { ...record, request: { ...record.request, sentAt: clock.now() } }
       : undefined;
   // Without the mark, the worst that happens is a second message.
-  await amendRecord(services, storeId, {}, mark).catch((error: unknown) => {
-    logger.warn('Could not mark a request as sent', { storeId, error: describeError(error) });
-  });
+  const warn = warnOf(() => logger, 'Could not mark a request as sent', { storeId });
+  await amendRecord(services, storeId, {}, mark).catch(warn);
 }
 
 /** The job's debounce. @throws InvalidInput if it takes no requests. */

@@ -1,9 +1,9 @@
 import { copyTimes, type RunTimes, type Tally } from '../../ledger/slots/index.ts';
 import {
   hasSettled,
+  isFinalInRound,
   lastRunIn,
   lookUpRecords,
-  isFinalInRound,
   needsNothingMore,
   nextRun,
   questionFor,
@@ -14,7 +14,7 @@ import {
   type StoreRecord,
 } from '../../ledger/store/for-tasks.ts';
 import { noticesOf, type FailureNotice } from '../hooks/start-hooks.ts';
-import { weigh, type Evidence } from '../shared/breaker.ts';
+import { placeOf, weigh, type Evidence } from '../shared/breaker.ts';
 import {
   addSuccess,
   changed,
@@ -35,7 +35,7 @@ export async function readFindings(services: Services, state: RoundState): Promi
   const { clock, files } = services;
   const { round } = state;
   const found = new Findings(services, state);
-  const stores = state.openKey ? await readStores<OpenStore>(files, state.openKey) : [];
+  const stores = await readStores<OpenStore>(files, state.openKey);
   const records = lookUpRecords(services, stores, {
     question: (store) => (store.failed ? undefined : questionFor(store, round)),
     // A finished run stays finished, so only what looks unfinished is worth a consistent read.
@@ -115,7 +115,7 @@ class Findings {
     this.left++;
     if (why === 'threw') this.backoffEnds = Math.max(this.backoffEnds, notBefore);
     // Stores that wait for the probes are due, but must not make the parent hurry.
-    if (breaker === 'probing' && store.threw && !store.probe && !store.alone) return;
+    if (!placeOf(store, breaker)) return;
     this.earliest = Math.min(this.earliest, state === 'waiting' ? notBefore : 0);
   }
 }

@@ -106,8 +106,7 @@ export async function rejectedIds(
   { files }: ControlServices,
   { rejectedKey }: RoundState,
 ): Promise<FailedStore[]> {
-  const rejected = rejectedKey ? [...(await readLines<RejectedId>(files, rejectedKey))] : [];
-  return rejected.map(({ value, reason }) => ({
+  return Array.from(await readLines<RejectedId>(files, rejectedKey), ({ value, reason }) => ({
     storeId: value,
     error: { name: 'InvalidStoreId', message: reason },
     rejected: true,

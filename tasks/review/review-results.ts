@@ -40,7 +40,7 @@ export async function reviewResults(
 
   const { tally, times, open, notices, carried, evidence, left, earliest, moved, backoffEnds } =
     await readFindings(services, state);
-  const untold = state.untoldKey ? await readLines<FailureNotice | null>(files, state.untoldKey) : [];
+  const untold = await readLines<FailureNotice | null>(files, state.untoldKey);
   await notifyFailures(services, event, [...untold, ...notices]);
   await startFollowersOfCarried(services, execution, carried);
   const childFailure = left > 0 && !moved ? await firstChildFailure(files, state) : undefined;

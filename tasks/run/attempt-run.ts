@@ -9,13 +9,13 @@ import {
   usageIn,
   withRun,
   workedOn,
+  type StoreRecord,
   type WaitingRun,
-  type Window,
 } from '../../ledger/store/for-tasks.ts';
 import { checkpointVersionOf } from '../../workflows/job/index.ts';
 import { jobSchedule } from '../../workflows/schedule/index.ts';
 import { hideSecret } from '../../workflows/secrets/index.ts';
-import { describeError } from '../shared/error-info.ts';
+import { warnOf } from '../shared/error-info.ts';
 import type { RosterStore } from '../shared/store-lists.ts';
 import { callHandler } from './call-handler.ts';
 import { Checkpoints, type Reached } from './checkpoints.ts';
@@ -34,7 +34,7 @@ export async function attemptRun(
   log: Log,
 ): Promise<Attempt> {
   const { services, job, round, pace } = task;
-  const { clock, settings, codeVersion, strays } = services;
+  const { clock, settings, codeVersion } = services;
   const { period, alone } = claim.lease;
   const used = usageIn(begun, round);
   const version = checkpointVersionOf(job, codeVersion);
@@ -52,15 +52,15 @@ export async function attemptRun(
     isFurther: false,
     progress: begun.checkpoint && !resumed ? undefined : begun.progress,
   };
-  const checkpoints = new Checkpoints(
-    clock,
-    { ...window, version, afterResync: latestResyncAt, isResync },
-    start,
-    (reached) =>
-      saveReached(task, claim, window, reached).catch((error: unknown) => {
-        log().warn('Could not save a checkpoint', { error: describeError(error) });
-      }),
-  );
+  const save = async (reached: Reached): Promise<void> => {
+    const change = (record: StoreRecord): StoreRecord => {
+      const run = workedOn(takeUpRun(record, period, round, clock.now()), claim.lease);
+      return withRun(record, withReached(run, round, window, reached), round.slot);
+    };
+    await claim.save(change).catch(warnOf(log, 'Could not save a checkpoint'));
+  };
+  const scope = { ...window, version, afterResync: latestResyncAt, isResync };
+  const checkpoints = new Checkpoints(clock, scope, start, save);
   // A resync does the period's work again, so the steps of its earlier attempts must not stand in for its own.
   const stepsPeriod = doesResyncOf ? { ...period, id: `${period.id}+resync${doesResyncOf}` } : period;
   const steps = new OnceSteps(services, { storeId: store.id, period: stepsPeriod }, log);
@@ -100,36 +100,11 @@ export async function attemptRun(
     clock.now() >= overAt ||
     isPaused(claim.record, clock.now()) ||
     claim.record.resync?.at !== latestResyncAt;
-  const { jobName } = settings;
+
   task.hasCalled = true;
-  const result = await callHandler({
-    job,
-    jobName,
-    clock,
-    pace,
-    strays,
-    turns,
-    checkpoints,
-    alone,
-    stopAt,
-    isToStop,
-    context,
-    log,
-  });
+  const result = await callHandler({ task, turns, checkpoints, alone, stopAt, isToStop, context, log });
   if (result.kind === 'turnedAway') task.limitIsFull = true;
   const ms = Math.max(0, clock.now() - startedAt - turns.queuedMs);
   await Promise.all([checkpoints.close(), steps.finish()]);
   return { ...checkpoints.reached, result, window, ms, usedSteps: steps.used, doesResyncOf };
-}
-
-async function saveReached(
-  { services, round }: Task,
-  claim: Claim,
-  window: Window,
-  reached: Reached,
-): Promise<void> {
-  await claim.save((record) => {
-    const run = workedOn(takeUpRun(record, claim.lease.period, round, services.clock.now()), claim.lease);
-    return withRun(record, withReached(run, round, window, reached), round.slot);
-  });
 }

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { inspect, promisify } from 'node:util';
 import { deserialize, serialize } from 'node:v8';
 import { gunzip, gzip } from 'node:zlib';
@@ -6,7 +6,7 @@ import { LRUCache } from 'lru-cache';
 import { readCacheEntry, writeCacheEntry, type CacheKey } from '../../ledger/store/for-tasks.ts';
 import { PermanentFailure, type Cache, type CacheOptions } from '../../workflows/job/index.ts';
 import { newToken } from '../../workflows/schedule/index.ts';
-import { describeError } from '../shared/error-info.ts';
+import { warnOf } from '../shared/error-info.ts';
 import { FOLDERS } from '../shared/files.ts';
 import type { Services } from '../shared/services.ts';
 import type { Log } from './task.ts';
@@ -41,28 +41,19 @@ export class TaskCache {
   constructor(private readonly services: Services) {}
 
   forStore(storeId: string, log: Log): Cache {
-    return {
-      get: async <Value>(
-        key: string,
-        options: CacheOptions,
-        load: () => Value | Promise<Value>,
-      ): Promise<Value> => {
-        checkArguments(key, options);
-        const owner = options.shared ? null : storeId;
-        const hash = createHash('sha256')
-          .update(JSON.stringify([owner, key]))
-          .digest('hex');
-        return (await this.once(hash, Boolean(options.shared), () =>
-          this.fetch({ storeId: owner ?? undefined, hash }, options.ttl, load, log),
-        )) as Value;
-      },
+    const get = async (name: string, options: CacheOptions, load: () => unknown): Promise<unknown> => {
+      checkArguments(name, options);
+      const owner = options.shared ? undefined : storeId;
+      const key = { storeId: owner, hash: hash('sha256', JSON.stringify([owner ?? null, name]), 'hex') };
+      return this.once(key, () => this.fetch(key, options.ttl, load, log));
     };
+    return { get: get as Cache['get'] };
   }
 
-  private async once(hash: string, shared: boolean, fetch: () => Promise<Loaded>): Promise<unknown> {
+  private async once({ hash, storeId }: CacheKey, fetch: () => Promise<Loaded>): Promise<unknown> {
     for (let pending; (pending = this.loading.get(hash));) {
       // Another store's failure, or its SkipStore, says nothing about this one.
-      const loaded = await (shared ? pending.catch(() => undefined) : pending);
+      const loaded = await (storeId === undefined ? pending.catch(() => undefined) : pending);
       // A copy each, so that one caller cannot change what another sees.
       if (loaded) return loaded.bytes ? deserialize(Buffer.from(loaded.bytes)) : loaded.value;
     }
@@ -72,9 +63,7 @@ export class TaskCache {
   }
 
   private async fetch(key: CacheKey, ttl: number, load: () => unknown, log: Log): Promise<Loaded> {
-    const warn = (error: unknown): undefined => {
-      log().warn('The cache was passed by', { error: describeError(error) });
-    };
+    const warn = warnOf(log, 'The cache was passed by');
     const cached = await this.read(key, ttl).catch(warn);
     if (cached) return cached;
     const value: unknown = await load();

@@ -3,8 +3,17 @@ import { PermanentFailure, type AroundContext, type Job } from '../../workflows/
 import { describeError } from '../shared/error-info.ts';
 import type { Log } from './task.ts';
 
+/** Node 20 keeps asynchronous contexts apart only while some AsyncLocalStorage is in use, so this one always is. */
+const inUse = new AsyncLocalStorage<true>();
+
+/** Calls the job's code so that what it sets with `AsyncLocalStorage.enterWith`, such as a tenant, reaches no later store. */
+export function callAround<Result>(...call: Parameters<typeof insideAround<Result>>): Promise<Result> {
+  const work = (): Promise<Result> => insideAround(...call);
+  return new AsyncResource('DaywheelStore').runInAsyncScope(() => inUse.run(true, work));
+}
+
 /** Does the work inside the job's `around`, if it has one. Once the work has begun, its own end is the outcome. */
-export async function callAround<Result>(
+async function insideAround<Result>(
   job: Job,
   context: AroundContext,
   log: Log,
@@ -29,12 +38,4 @@ export async function callAround<Result>(
   throw new PermanentFailure(
     `around returned without calling next, so ${context.kind} did not run. Return next().`,
   );
-}
-
-/** Node 20 keeps asynchronous contexts apart only while some AsyncLocalStorage is in use, so this one always is. */
-const inUse = new AsyncLocalStorage<true>();
-
-/** Runs `work` so that what it sets with `AsyncLocalStorage.enterWith`, such as a tenant, reaches no later store. */
-export function inOwnContext<Result>(work: () => Result): Result {
-  return new AsyncResource('DaywheelStore').runInAsyncScope(() => inUse.run(true, work));
 }

@@ -3,18 +3,15 @@ import {
   PermanentFailure,
   RetryAfter,
   SkipStore,
-  type Job,
   type RunContext,
 } from '../../workflows/job/index.ts';
-import type { Clock } from '../../workflows/schedule/index.ts';
 import { asMissingCode } from '../shared/missing-code.ts';
-import { callAround, inOwnContext } from './call-around.ts';
+import { callAround } from './call-around.ts';
 import type { Checkpoints } from './checkpoints.ts';
-import type { Pace } from './pace.ts';
 import { resultOf, stepsOf, type Steps } from './returned-work.ts';
 import { storeCheckpoint } from './stored-values.ts';
-import type { StrayError, StrayErrors } from './stray-errors.ts';
-import type { Log } from './task.ts';
+import type { StrayError } from './stray-errors.ts';
+import type { Log, Task } from './task.ts';
 import { Throttles } from './throttles.ts';
 
 /** How a call of the handler ended. */
@@ -34,11 +31,7 @@ export type HandlerResult =
 
 /** One call of a job's `run`. */
 export interface Call {
-  readonly job: Job;
-  readonly jobName: string;
-  readonly clock: Clock;
-  readonly pace: Pace;
-  readonly strays: StrayErrors;
+  readonly task: Task;
   readonly turns: Throttles;
   /** Whether someone wants the run to stop at its next checkpoint. */
   readonly isToStop: () => boolean;
@@ -65,7 +58,8 @@ class HandlerCall {
   constructor(private readonly call: Call) {}
 
   async run(): Promise<HandlerResult> {
-    const { job, jobName, context, clock, stopAt, strays, turns, checkpoints } = this.call;
+    const { task, context, stopAt, turns, checkpoints, log } = this.call;
+    const { clock, strays, settings } = task.services;
     const cancelTimeout = clock.after(stopAt - clock.now(), () => {
       this.timedOut = true;
       this.abort(new DOMException('The store is out of time in this invocation.', 'TimeoutError'));
@@ -73,10 +67,8 @@ class HandlerCall {
     const stopListening = strays.listen((stray) => this.hear(stray), this.call.alone);
 
     const { storeId, label, period, attempt } = context;
-    const about = { kind: 'run', job: jobName, storeId, label, period, attempt } as const;
-    const own = await inOwnContext(() => callAround(job, about, this.call.log, () => this.drive())).catch(
-      resultOfError,
-    );
+    const about = { kind: 'run', job: settings.jobName, storeId, label, period, attempt } as const;
+    const own = await callAround(task.job, about, log, () => this.drive()).catch(resultOfError);
     cancelTimeout();
     turns.close();
     // Node reports an unhandled rejection only after the current turn.
@@ -124,10 +116,10 @@ class HandlerCall {
   }
 
   private async drive(): Promise<HandlerResult> {
-    const { job, turns, pace } = this.call;
-    const endStretch = pace.startStretches();
+    const { task, turns } = this.call;
+    const endStretch = task.pace.startStretches();
     try {
-      let returned: unknown = await job.run(this.context());
+      let returned: unknown = await task.job.run(this.context());
       // A generator may end by returning another, whose work is then still to do.
       for (let steps = stepsOf(returned); steps; steps = stepsOf(returned)) {
         const last = await this.takeSteps(steps, endStretch);
@@ -145,7 +137,7 @@ class HandlerCall {
 
   /** Returns the last step, which is not `done` if the work stopped at a checkpoint. */
   private async takeSteps(steps: Steps, endStretch: () => void): Promise<IteratorResult<unknown, unknown>> {
-    const { checkpoints, pace } = this.call;
+    const { checkpoints, task } = this.call;
     try {
       for (;;) {
         const step = await steps.next();
@@ -154,7 +146,7 @@ class HandlerCall {
         if (step.value === undefined || step.value === null) continue;
         await checkpoints.add(storeCheckpoint(step.value));
         endStretch();
-        if (this.stop.signal.aborted || !pace.hasTime() || this.call.isToStop()) return step;
+        if (this.stop.signal.aborted || !task.pace.hasTime() || this.call.isToStop()) return step;
       }
     } finally {
       await this.close(steps);

@@ -23,17 +23,14 @@ export class OnceSteps {
   private readonly begun = new Map<string, Promise<unknown>>();
   /** The text in the ledger of each step that has returned, by its name. */
   private readonly texts = new Map<string, string>();
-  private wasUsed = false;
+  /** Whether the handler has called `once`. */
+  used = false;
 
   constructor(
     private readonly ledger: Ledger,
     private readonly run: { readonly storeId: string; readonly period: RunPeriod },
     private readonly log: Log,
   ) {}
-
-  get used(): boolean {
-    return this.wasUsed;
-  }
 
   readonly once = async <Result>(name: string, step: () => Result | PromiseLike<Result>): Promise<Result> => {
     if (typeof name !== 'string' || name.trim() === '' || typeof step !== 'function') {
@@ -42,7 +39,7 @@ export class OnceSteps {
           "Give it a name and a function, as in once('charge', () => charge(account)).",
       );
     }
-    this.wasUsed = true;
+    this.used = true;
     // The ledger cannot tell two calls under one lease apart, so they share one step here.
     const running = this.begun.get(name) ?? this.take(name, step);
     this.begun.set(name, running);

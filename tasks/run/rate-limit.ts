@@ -1,6 +1,6 @@
-import type { Services } from '../shared/services.ts';
 import { bookTurns, spacingOf, type Spacing } from '../../ledger/job/index.ts';
-import { ThrottleCalls, type TurnSource } from './throttle-calls.ts';
+import type { Services } from '../shared/services.ts';
+import { ThrottleCalls } from './throttle-calls.ts';
 
 /** A turn that is this near counts as free. It covers the time that a booking takes. */
 const NEAR = 50;
@@ -20,7 +20,8 @@ const LONGEST_RETRY = 5000;
  * So a store gets its first turn only when the stores that have begun leave one free, and when those want more than
  * there is, the one that began first goes first. No turn is booked before its caller asks, or far ahead of its time.
  */
-export class RateLimit implements TurnSource {
+export class RateLimit {
+  /** Milliseconds between two turns of the job. */
   readonly gap: number;
   private readonly spacing: Spacing | undefined;
   /** The stores that have a caller without a turn, in the order in which they asked. */
@@ -49,6 +50,7 @@ export class RateLimit implements TurnSource {
     return new ThrottleCalls(this.services.clock, stopAt, this.spacing && this);
   }
 
+  /** Is called whenever the store starts or stops wanting turns. */
   update(store: ThrottleCalls): void {
     if (store.unbooked.length > 0) this.asking.add(store);
     else this.asking.delete(store);
@@ -85,12 +87,8 @@ export class RateLimit implements TurnSource {
     this.booking = true;
     const item = itemsFreeAt.indexOf(Math.min(...itemsFreeAt));
     try {
-      const turn = await bookTurns(
-        services,
-        spacing,
-        { item, name: this.name, count: callers.length, tolerance, begunAt },
-        askedAt,
-      );
+      const booking = { item, name: this.name, count: callers.length, tolerance, begunAt };
+      const turn = await bookTurns(services, spacing, booking, askedAt);
       itemsFreeAt[item] = (turn ?? askedAt + tolerance) + callers.length * gap;
       if (turn === undefined) return this.backOff(first, askedAt);
       for (const [index, store] of callers.entries()) store.grant(turn + index * gap, askedAt);

@@ -1,5 +1,6 @@
 import { inspect, types } from 'node:util';
 import { PermanentFailure } from '../../workflows/job/index.ts';
+import { isError } from '../shared/error-info.ts';
 
 /** Work that is done one step at a time, as a generator's is. */
 export type Steps = AsyncIterator<unknown, unknown> | Iterator<unknown, unknown>;
@@ -15,7 +16,7 @@ export function stepsOf(returned: unknown): Steps | undefined {
 
 /** The result that a handler's last value stands for. It throws if that value shows that the work was not done. */
 export async function resultOf(returned: unknown): Promise<unknown> {
-  if (returned instanceof Error || types.isNativeError(returned)) throw returned;
+  if (isError(returned)) throw returned;
   if (typeof returned === 'function') {
     throw new PermanentFailure(
       `run returned ${inspect(returned, { depth: 0 })} without calling it, so its work was not done. ` +

@@ -24,7 +24,7 @@ import {
 } from '../../ledger/store/for-tasks.ts';
 import { isPastLateness } from '../../workflows/job/index.ts';
 import { newToken } from '../../workflows/schedule/index.ts';
-import { describeError } from '../shared/error-info.ts';
+import { warnOf } from '../shared/error-info.ts';
 import { ledgerUnavailable } from '../shared/refusals.ts';
 import type { RosterStore } from '../shared/store-lists.ts';
 import { attemptRun } from './attempt-run.ts';
@@ -55,12 +55,8 @@ export async function runStore(task: Task, store: RosterStore): Promise<RunEnd> 
     return isLocked ? await runUnderLease(task, store, lease) : 'locked';
   } finally {
     // A lock that cannot be released runs out with its lease.
-    await unlockStore(group, store.id, lease).catch((error: unknown) => {
-      services.logger.warn("Could not release the group's lock", {
-        storeId: store.id,
-        error: describeError(error),
-      });
-    });
+    const warn = warnOf(() => services.logger, "Could not release the group's lock", { storeId: store.id });
+    await unlockStore(group, store.id, lease).catch(warn);
   }
 }
 
@@ -92,9 +88,9 @@ async function runUnderLease(task: Task, store: RosterStore, lease: Lease): Prom
   const committed = await claim.release(finish).catch(ledgerUnavailable);
   logOutcome(log, run, attempt?.result, task);
   if (committed && isFinished(run) && (attempt?.usedSteps || hadRun)) {
-    await expireOwedSteps(services, store.id, period).catch((error: unknown) => {
-      log().warn('Could not give the steps their expiry', { error: describeError(error) });
-    });
+    await expireOwedSteps(services, store.id, period).catch(
+      warnOf(log, 'Could not give the steps their expiry'),
+    );
   }
   return run;
 }

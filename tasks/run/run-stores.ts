@@ -1,3 +1,4 @@
+import pMap from 'p-map';
 import {
   checkRetention,
   forgottenBefore,
@@ -49,42 +50,37 @@ export async function runStores(
   const { round } = event;
   // An execution from before an upgrade may have no details, and Select bucket refuses it next.
   if (!event.details) return { handedBack: event.storeIds.length };
-  const queue = storesOfPack(event).reverse();
+  const stores = storesOfPack(event);
   // After a deploy the handler may mistake this round's periods for another kind. Select bucket says so next.
   const fits =
-    round.each === eachOf(job) && queue.every(({ period }) => (period?.kind === 'owed') === !!round.each);
-  if (!fits) return { handedBack: queue.length };
-  if (!(await checkRound(services, round, queue))) return { handedBack: queue.length };
+    round.each === eachOf(job) && stores.every(({ period }) => (period?.kind === 'owed') === !!round.each);
+  if (!fits || !(await checkRound(services, round, stores))) return { handedBack: stores.length };
 
-  const alone = queue.length === 1;
+  const alone = stores.length === 1;
 
   const task = createTask(services, job, invocation, { round, alone, executionArn: event.child });
   const counts: RunCounts = {};
   const troubled: Troubled[] = [];
   const faults: unknown[] = [];
   const mayGoOn = (): boolean => faults.length === 0 && task.pace.hasTime() && !task.limitIsFull;
-  const lane = async (): Promise<void> => {
-    while (mayGoOn()) {
-      const store = queue.pop();
-      if (store === undefined) return;
-      const run = await runWithBacklog(task, store, mayGoOn);
-      const status = typeof run !== 'string' ? run.status : isFinishedStatus(run) ? 'alreadyDone' : 'notDue';
-      counts[status] = (counts[status] ?? 0) + 1;
-      if (typeof run === 'string' || status === 'succeeded' || status === 'skipped') continue;
-
-      troubled.push({ storeId: store.id, label: store.label, error: whyFailed(run, settings), run });
-    }
+  const count = (status: keyof RunCounts): void => void (counts[status] = (counts[status] ?? 0) + 1);
+  const runOne = async (store: RosterStore): Promise<void> => {
+    if (!mayGoOn()) return count('handedBack');
+    const run = await runWithBacklog(task, store, mayGoOn);
+    if (typeof run === 'string') return count(isFinishedStatus(run) ? 'alreadyDone' : 'notDue');
+    count(run.status);
+    if (run.status === 'succeeded' || run.status === 'skipped') return;
+    troubled.push({ storeId: store.id, label: store.label, error: whyFailed(run, settings), run });
   };
-  // Every lane ends before anything is thrown, so that no handler is left running.
-  await Promise.all(
-    Array.from({ length: settings.parallelism }, () => lane().catch((fault) => faults.push(fault))),
-  );
+  // Every store ends before anything is thrown, so that no handler is left running.
+  const concurrency = settings.parallelism;
+  await pMap(stores, (store) => runOne(store).catch((fault) => faults.push(fault)), { concurrency });
   // A line for each success would be a tenth of a big job's bill, and the ledger has them all.
   if (!alone && counts.succeeded) logger.info('Stores succeeded', { count: counts.succeeded });
   if (faults.length > 0) throw faults[0];
 
   signalChild(troubled, alone);
-  return queue.length > 0 ? { ...counts, handedBack: queue.length } : counts;
+  return counts;
 }
 
 /** Runs the store, and then each further period that it owes, until one is left unsettled. It gives how the last one ended. */

@@ -1,7 +1,6 @@
 import type { Logger } from '@aws-lambda-powertools/logger';
-import type { Lease } from '../../ledger/store/for-tasks.ts';
+import type { Lease, Round } from '../../ledger/store/for-tasks.ts';
 import { executionName, type Job } from '../../workflows/job/index.ts';
-import type { ExecutionRound } from '../shared/round-state.ts';
 import type { Services } from '../shared/services.ts';
 import { TaskCache } from './cache.ts';
 import { Pace } from './pace.ts';
@@ -23,7 +22,7 @@ export type Log = () => Logger;
 export interface Task {
   readonly services: RunServices;
   readonly job: Job;
-  readonly round: ExecutionRound;
+  readonly round: Round;
   /** What every lease of this invocation says. */
   readonly holder: Pick<Lease, 'until' | 'requestId' | 'child' | 'code' | 'alone'>;
   readonly pace: Pace;

@@ -1,3 +1,4 @@
+import type { RateLimit } from './rate-limit.ts';
 import { RetryAfter } from '../../workflows/job/index.ts';
 import type { Clock } from '../../workflows/schedule/index.ts';
 
@@ -13,14 +14,6 @@ export interface Waiter {
   readonly reject: (error: unknown) => void;
   /** Set once it has a turn. */
   cancelTimer?: () => void;
-}
-
-/** What a store's turns need of the task's rate limit. */
-export interface TurnSource {
-  /** Milliseconds between two turns of the job. */
-  readonly gap: number;
-  /** Is called whenever the store starts or stops wanting turns. */
-  update(store: ThrottleCalls): void;
 }
 
 /** The calls of `throttle()` that one call of a handler makes. */
@@ -44,7 +37,7 @@ export class ThrottleCalls {
   constructor(
     private readonly clock: Clock,
     private readonly stopAt: number,
-    private readonly source: TurnSource | undefined,
+    private readonly source: RateLimit | undefined,
   ) {
     this.startedAt = clock.now();
   }

@@ -2,14 +2,14 @@ import { changeJobState, type JobState } from '../../ledger/job/index.ts';
 import { readSlotRecords } from '../../ledger/slots/index.ts';
 import { lookUpRecords, runState, unsettledPeriods, type StoreRecord } from '../../ledger/store/for-tasks.ts';
 import { toArray } from '../../workflows/collections.ts';
-import { isPastLateness, type Job } from '../../workflows/job/index.ts';
+import { ignore, isPastLateness, type Job } from '../../workflows/job/index.ts';
 import {
   DAY,
-  gridPeriod,
   isDateId,
   latestVisit,
   nextVisit,
   nominalSpan,
+  periodOf,
   slotLength,
   slotStart,
   startOfDate,
@@ -19,7 +19,6 @@ import {
   type Slot,
 } from '../../workflows/schedule/index.ts';
 import { lookUpStores } from '../../workflows/sources/index.ts';
-import { ignore } from '../shared/error-info.ts';
 import { changed, type OpenStore } from '../shared/round-state.ts';
 import type { Services } from '../shared/services.ts';
 import { readStores, type RosterStore } from '../shared/store-lists.ts';
@@ -139,7 +138,7 @@ async function missingSince(
     // A roster expires with `retention`, and a job that has moved may have left its bucket behind.
     const roster = await readStores(services.files, rosterKey).catch(ignore('NoSuchKey'));
     for (const { id, period } of roster ?? []) {
-      if (!present.has(id)) missing.push({ id, period: period ?? gridPeriod(earlier) });
+      if (!present.has(id)) missing.push({ id, period: period ?? periodOf(earlier) });
     }
   }
   return missing;
@@ -148,7 +147,7 @@ async function missingSince(
 /** How many days ago a store of this slot may have been on its roster. The job keeps each length of period that it has seen. */
 async function notePeriodDays({ table, settings }: Services, selected: Selected): Promise<number[]> {
   const { slot, stores, jobState } = selected;
-  const own = daysIn(gridPeriod(slot));
+  const own = daysIn(periodOf(slot));
   const known = new Set([own, ...(jobState.periodDays ?? [])]);
   const size = known.size;
   for (const { period } of stores) if (period) known.add(daysIn(period));

@@ -22,7 +22,7 @@ import {
   nominalSpan,
   periodAt,
   slotAt,
-  slotLength,
+  slotEnd,
   slotStart,
   startOfDate,
   visitOfPeriod,
@@ -200,7 +200,7 @@ function timesIn(
   const [first, next] = isDateId(period)
     ? [startOfDate(start, zone), startOfDate(start + DAY, zone)]
     : [start, end];
-  if (first < slotStart(slot) + slotLength(slot)) {
+  if (first < slotEnd(slot)) {
     return { first, last: Math.max(first, Math.min(next - 1, slotStart(slot))) };
   }
   throw new WorkflowError(

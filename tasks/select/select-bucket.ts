@@ -19,7 +19,8 @@ import {
   carriedVersionOf,
   MAX_PASSES,
   newFileKey,
-  slotFolder,
+  roundFolder,
+  roundRef,
   type Opened,
   type OpenStore,
   type RoundState,
@@ -45,7 +46,7 @@ export async function selectBucket(
   }
   if ('round' in state && state.round.redriveCount === execution.redriveCount) {
     scopeOf(state).checkStillKept(services, state);
-    const leftovers = state.openKey ? await readStores<OpenStore>(services.files, state.openKey) : [];
+    const leftovers = await readStores<OpenStore>(services.files, state.openKey);
     // A deploy may have come since the last pass.
     const round = { ...state.round, carriedVersion: carriedVersionOf(job, services) };
     return beginPass(services, { ...state, round }, leftovers);
@@ -71,8 +72,7 @@ export async function selectBucket(
   if (halt) throw haltedError(halt);
   if (pausedAt !== undefined) return { ...state, next: 'paused' };
 
-  const { roundState, stores, terms } = await beginRound(services, job, event, jobState);
-  return beginPass(services, roundState, stores, entryNoter(terms, services.clock.now()));
+  return beginRound(services, job, event, jobState);
 }
 
 function newExecutionNeeded({ settings }: Services, { slot, storeId }: Opened, why: string): WorkflowError {
@@ -84,16 +84,16 @@ function newExecutionNeeded({ settings }: Services, { slot, storeId }: Opened, w
 /** A minute short of the select function's timeout, so that the error can say what was silent. */
 const LONGEST_SELECTION = 14 * MINUTE;
 
-/** Asks the database for the round's stores. The first round freezes them as the roster, and later ones compare. */
+/** Asks the database for the round's stores, and begins its first pass. The first round freezes them as the roster, and later ones compare. */
 async function beginRound(
   services: Services,
   job: Job,
   event: RoundEvent,
   jobState: JobState,
-): Promise<Selection & { roundState: RoundState }> {
+): Promise<RoundState> {
   const { clock, files } = services;
   const { state, execution } = event;
-  const { arn: executionArn, redriveCount } = execution;
+
   const roundStartedAt = clock.now();
   const scope = scopeOf(state);
   const select = (): Promise<Selection> => scope.select(services, job, event, jobState);
@@ -102,9 +102,8 @@ async function beginRound(
 
   const redo = state.redo && { ...state.redo, since: forgottenBefore(services, jobState) };
   const round = {
-    key: roundKey(executionArn, redriveCount),
-    executionArn,
-    redriveCount,
+    key: roundKey(execution.arn, execution.redriveCount),
+    ...roundRef(execution),
     slot,
     redo,
     each: eachOf(job),
@@ -115,7 +114,7 @@ async function beginRound(
   await Promise.all([
     state.rosterKey ?? writeStores(files, rosterKey, stores),
     rejectedKey && writeLines(files, rejectedKey, rejected),
-    files.put(`${slotFolder(slot)}${round.key}/${EXECUTION_FILE}`, Buffer.from(executionArn)),
+    files.put(roundFolder(round) + EXECUTION_FILE, Buffer.from(execution.arn)),
   ]);
   const roundState: RoundState = {
     next: 'select',
@@ -138,7 +137,7 @@ async function beginRound(
     pass: { number: 0, inExecution: state.pass?.inExecution ?? 0, due: 0, children: 0 },
   };
   await scope.noteRoster(services, { state: roundState, execution }, selection);
-  return { ...selection, roundState };
+  return beginPass(services, roundState, stores, entryNoter(selection.terms, clock.now()));
 }
 
 /** The execution goes red, and catch-up tries the slot again. */

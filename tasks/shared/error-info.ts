@@ -1,3 +1,4 @@
+import type { Logger } from '@aws-lambda-powertools/logger';
 import { inspect, types } from 'node:util';
 import type { ErrorInfo } from '../../ledger/store/index.ts';
 import { safeText } from '../../workflows/secrets/index.ts';
@@ -16,11 +17,13 @@ export function describeError(thrown: unknown): ErrorInfo {
   }
 }
 
-/** A `catch` handler that turns the error of this name into undefined, and throws any other. */
-export function ignore(name: string): (error: Error) => undefined {
-  return (error) => {
-    if (error.name !== name) throw error;
-  };
+/** A `catch` handler for a fault that must not stop the work. */
+export function warnOf(
+  log: () => Logger,
+  message: string,
+  fields: object = {},
+): (error: unknown) => undefined {
+  return (error) => void log().warn(message, { ...fields, error: describeError(error) });
 }
 
 function explain(thrown: unknown, depth: number): string {
@@ -34,6 +37,6 @@ function explain(thrown: unknown, depth: number): string {
   return [message, message.includes(reason) ? '' : reason].filter(Boolean).join(': ');
 }
 
-function isError(value: unknown): value is Error {
+export function isError(value: unknown): value is Error {
   return value instanceof Error || types.isNativeError(value);
 }

@@ -5,7 +5,7 @@ import {
   type DescribeExecutionOutput,
   type SFNClientConfig,
 } from '@aws-sdk/client-sfn';
-import { ignore } from './error-info.ts';
+import { ignore } from '../../workflows/job/index.ts';
 
 /** What the tasks and the client ask of Step Functions. */
 export interface Executions {

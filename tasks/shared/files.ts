@@ -26,10 +26,16 @@ export async function writeLines(files: Files, key: string, values: Iterable<unk
   await files.put(key, Buffer.concat([...chunks, Buffer.from(text)]));
 }
 
-/** Reads one JSON value a line, parsing each only when it is asked for. A `.gz` file is unpacked. */
-export async function readLines<Value>(files: Files, key: string): Promise<Iterable<Value>> {
+/** A file's bytes. A `.gz` file is unpacked. */
+export async function readUnpacked(files: Files, key: string): Promise<Buffer> {
   const stored = await files.get(key);
-  const body = key.endsWith('.gz') ? gunzipSync(stored) : stored;
+  return key.endsWith('.gz') ? gunzipSync(stored) : stored;
+}
+
+/** Reads one JSON value a line, parsing each only when it is asked for. An empty list has no file, and so no key. */
+export async function readLines<Value>(files: Files, key: string | undefined): Promise<Iterable<Value>> {
+  if (key === undefined) return [];
+  const body = await readUnpacked(files, key);
   return {
     *[Symbol.iterator](): Iterator<Value> {
       for (let start = 0, end; (end = body.indexOf(NEWLINE, start)) !== -1; start = end + 1) {

@@ -5,11 +5,6 @@ import { safeText } from '../../workflows/secrets/index.ts';
 import { NOTES_FILE, packageAt, packageNameOf, type AssetNotes } from './asset.ts';
 import { describeError } from './error-info.ts';
 
-/** The job needs a file or a package that is not in its asset. Only another deploy can mend that. */
-class MissingCode extends Error {
-  override readonly name = 'MissingCode';
-}
-
 /** The asset that this Lambda runs from. */
 interface Asset extends AssetNotes {
   readonly root: string;
@@ -25,7 +20,7 @@ const NO_ADDON =
 const MAX_CAUSES = 4;
 
 /** If this error says that something is missing from the asset, an error that also says what to add. */
-export function asMissingCode(thrown: unknown): MissingCode | undefined {
+export function asMissingCode(thrown: unknown): Error | undefined {
   try {
     const root = process.env.LAMBDA_TASK_ROOT;
     if (!root) return undefined;
@@ -36,8 +31,8 @@ export function asMissingCode(thrown: unknown): MissingCode | undefined {
     const [cause = ''] = describeError(thrown)
       .message.replaceAll(root + sep, '')
       .split('\n');
-    const error = new MissingCode(`${safeText(cause, 400).replace(/\.$/, '')}. ${remedy}`);
-    return Object.assign(error, { stack: (thrown as Error).stack });
+    const error = new Error(`${safeText(cause, 400).replace(/\.$/, '')}. ${remedy}`);
+    return Object.assign(error, { name: 'MissingCode', stack: (thrown as Error).stack });
   } catch {
     // A job can throw anything, even a value whose fields cannot be read.
     return undefined;

@@ -19,9 +19,7 @@ export interface ExecutionRef {
 }
 
 /** A round as the states pass it on. */
-export interface ExecutionRound extends Round {
-  readonly executionArn: string;
-  readonly redriveCount: number;
+export interface ExecutionRound extends Round, RoundRef {
   /** With `canary`, the version for which Select bucket chose the pass's stores. */
   readonly chosenFor?: string | undefined;
 }
@@ -151,11 +149,10 @@ export function roundRef({ arn, redriveCount }: ExecutionRef): RoundRef {
 }
 
 /** A key that no other invocation writes, not even one that outlived its state. */
-export function newFileKey(clock: Clock, { slot, key }: Round, name: string): string {
-  return `${slotFolder(slot)}${key}/${newToken(clock)}-${name}`;
+export function newFileKey(clock: Clock, round: Round, name: string): string {
+  return `${roundFolder(round)}${newToken(clock)}-${name}`;
 }
 
-/** The folder of all files that the slot's rounds write. */
-export function slotFolder({ time }: Slot): string {
-  return `${FOLDERS.slots}${time.replaceAll(':', '')}/`;
+export function roundFolder({ slot, key }: Round): string {
+  return `${FOLDERS.slots}${slot.time.replaceAll(':', '')}/${key}/`;
 }

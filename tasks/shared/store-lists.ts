@@ -28,7 +28,7 @@ export function writeStores(files: Files, key: string, stores: Iterable<RosterSt
 /** Reads what `writeStores` wrote, a store at a time. Stores with equal schedules or periods share one object. */
 export async function readStores<Store extends RosterStore = RosterStore>(
   files: Files,
-  key: string,
+  key: string | undefined,
 ): Promise<Iterable<Store>> {
   const lines = await readLines<Line>(files, key);
   const schedules = new Map<string, Schedule>();

@@ -61,7 +61,7 @@ async function findSlot(
   state: JobState,
 ): Promise<Partial<SlotStanding>> {
   const { start, end } = periodOf(slot);
-  const records = await readSlotRecords(services, start.getTime(), end.getTime());
+  const records = await readSlotRecords(services, start, end);
   const starting = records.filter((record) => record.slot.time === slot.time);
   const record = starting.find((one) => one.slot.buckets === slot.buckets) ?? starting[0];
   if (record) return readSlotState(services, record);

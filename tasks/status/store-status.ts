@@ -1,12 +1,12 @@
 import { haltOf, readJobState, type JobState } from '../../ledger/job/index.ts';
+import { readPlacement } from '../../ledger/slots/index.ts';
 import {
   ambiguousLabel,
   hasRun,
   isFinished,
   isPaused,
-  isUnfinished,
-  lastWorkedOn,
   owedPeriods,
+  progressOf,
   readHistory,
   storesNamed,
   storeStanding,
@@ -17,7 +17,6 @@ import {
   type StoreRecord,
   type StoreStanding,
 } from '../../ledger/store/for-tasks.ts';
-import { readPlacement } from '../../ledger/slots/index.ts';
 import type { Ledger } from '../../ledger/table/index.ts';
 import { placingOf, WorkflowError, type RunProgress } from '../../workflows/job/index.ts';
 import {
@@ -95,7 +94,7 @@ export async function readStoreStatus(services: StatusServices, typed: string): 
   const paused = jobState.pausedAt === undefined ? undefined : 'paused';
   const stopped = haltOf(services, jobState) ? 'halted' : paused;
   const hasLeft = standing.state === 'notSelected' || standing.cause?.error?.name === 'StoreLeftWhileOwing';
-  const last = lastWorkedOn(record);
+
   // A slot at the very end of a pause runs the store, so the search starts just before that.
   const resumesAt = isPaused(record, now) ? record.pause?.until && record.pause.until - 1 : now;
   const willRun = settings.enabled && !stopped && !hasLeft && resumesAt !== undefined;
@@ -107,7 +106,7 @@ export async function readStoreStatus(services: StatusServices, typed: string): 
     running: record.lease !== undefined,
     lastSuccessAt: timeOf(successes.length > 0 ? Math.max(...successes) : record.windowEnd),
     coveredUntil: timeOf(record.account?.cursor ?? record.windowEnd),
-    progress: last && isUnfinished(last) ? last.progress : undefined,
+    progress: progressOf(record),
     pausedUntil: standing.state === 'paused' ? timeOf(record.pause?.until) : undefined,
     resync: resync?.since === undefined ? undefined : { since: timeOf(resync.since || undefined) },
     failedInARow: record.streak?.count ?? 0,

@@ -3,9 +3,8 @@ import { runIn } from '../../ledger/store/record.ts';
 import { roundKey, type Redo } from '../../ledger/store/round.ts';
 import { runState } from '../../ledger/store/run-state.ts';
 import { usageIn } from '../../ledger/store/run.ts';
-import { gridPeriod } from '../../workflows/schedule/periods.ts';
 import { defaultSettings } from '../../workflows/job/settings.ts';
-import { DAY, MINUTE, slotAt } from '../../workflows/schedule/slots.ts';
+import { DAY, MINUTE, periodOf, slotAt } from '../../workflows/schedule/slots.ts';
 import type { Invocation } from '../simulation/world/invocation.ts';
 import { World, type WorldOptions } from '../simulation/world/world.ts';
 
@@ -89,13 +88,13 @@ export class Bench extends World {
 
   /** The store's run in the round's period, with its status as a reader sees it. */
   async item(round = FIRST, storeId = 'a') {
-    const [record, period] = [await this.record(storeId), gridPeriod(round.slot)];
+    const [record, period] = [await this.record(storeId), periodOf(round.slot)];
     const [run, state] = [runIn(record, period), runState(record, period)];
     return state === 'running' ? { ...run, status: state } : run;
   }
 
   async attempts(round = FIRST, storeId = 'a') {
-    return usageIn(runIn(await this.record(storeId), gridPeriod(round.slot)), round).attempts;
+    return usageIn(runIn(await this.record(storeId), periodOf(round.slot)), round).attempts;
   }
 
   /** Gives the next sending of an operation this fate. */

@@ -10,11 +10,8 @@ const BACKFILLING = 'Cannot read from backfilling global secondary index: lookup
 afterEach(() => jest.restoreAllMocks());
 
 function buildIndex() {
-  const query = Reflect.get(Table.prototype, 'query');
-  jest.spyOn(Table.prototype, 'query').mockImplementation(function (this: Table, ...request) {
-    if (!request[2]?.index) return query.apply(this, request);
-    return Promise.reject(Object.assign(new Error(BACKFILLING), { name: 'ValidationException' }));
-  });
+  const error = Object.assign(new Error(BACKFILLING), { name: 'ValidationException' });
+  jest.spyOn(Table.prototype, 'indexRange').mockRejectedValue(error);
 }
 
 test('resume needs no index, and prints the backfill', async () => {

@@ -1,14 +1,13 @@
 import { readJobState } from '../../ledger/job/job-state.ts';
+import { forgottenBefore } from '../../ledger/job/retention.ts';
+import type { RunPeriod } from '../../ledger/kinds/run-period.ts';
 import { missedSlots } from '../../ledger/slots/missed-slots.ts';
 import { readPlacement } from '../../ledger/slots/placements.ts';
-import { forgottenBefore } from '../../ledger/job/retention.ts';
-import { roundKey } from '../../ledger/store/round.ts';
-import type { RunPeriod } from '../../ledger/kinds/run-period.ts';
-import { isFinished, needsAction, type FailedRun, type Run } from '../../ledger/store/run.ts';
 import { readSlotRecords, type SlotRecord } from '../../ledger/slots/slot-records.ts';
+import { roundKey } from '../../ledger/store/round.ts';
+import { isFinished, needsAction, type FailedRun, type Run } from '../../ledger/store/run.ts';
 import { MIN_RETENTION } from '../../workflows/job/settings.ts';
 import { bucketOf, type Placement } from '../../workflows/schedule/buckets.ts';
-import { gridPeriod } from '../../workflows/schedule/periods.ts';
 import {
   DAY,
   periodOf,
@@ -18,8 +17,8 @@ import {
   slotStart,
   type Slot,
 } from '../../workflows/schedule/slots.ts';
-import type { Fleet } from './fleet.ts';
 import type { Count } from './faults.ts';
+import type { Fleet } from './fleet.ts';
 import type { PauseWatch } from './pause-watch.ts';
 import { isOwed, type Witness } from './witness.ts';
 import type { Invocation } from './world/invocation.ts';
@@ -141,7 +140,7 @@ export class Audit {
       const pinned = (await readPlacement(direct, slot)) ?? placement;
       const holds = (one: Slot, id: string) => bucketOf(id, one.buckets, pinned) === shareOf(one).bucket;
       for (const id of this.fleet.constant().filter((storeId) => holds(slot, storeId))) {
-        if (this.witness.log(id, gridPeriod(slot)).writes.some(({ run }) => isFinished(run))) continue;
+        if (this.witness.log(id, periodOf(slot)).writes.some(({ run }) => isFinished(run))) continue;
         const isApart = records.some(
           (record) =>
             periodOf(record.slot).id === period && holds(record.slot, id) && this.isCountedApart(id, record),
@@ -184,7 +183,7 @@ export class Audit {
       .slice(0, -1)
       .map((line) => JSON.parse(line));
     const roster = lines.map((line) => line.id ?? line);
-    const periods = new Map(lines.map((line) => [line.id ?? line, line.period ?? gridPeriod(slot)]));
+    const periods = new Map(lines.map((line) => [line.id ?? line, line.period ?? periodOf(slot)]));
     const isEach = world.job.periods === 'each';
     this.rounds.set(round.key, [
       ...(this.rounds.get(round.key) ?? []),

@@ -1,5 +1,5 @@
 import { FOLDERS } from '../../tasks/shared/files.ts';
-import { RESULTS_PREFIX } from '../../workflows/machines/state-machine.ts';
+import { RESULTS_PREFIX } from '../../workflows/job/settings.ts';
 import { placesOf } from './traces.ts';
 import type { World } from './world/world.ts';
 

@@ -1,8 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { PermanentFailure } from '../../workflows/job/errors.ts';
-import { gridPeriod } from '../../workflows/schedule/periods.ts';
-import { slotAt } from '../../workflows/schedule/slots.ts';
 import { OnceSteps } from '../../tasks/run/once.ts';
+import { PermanentFailure } from '../../workflows/job/errors.ts';
+import { periodOf, slotAt } from '../../workflows/schedule/slots.ts';
 import { hideSecret } from '../../workflows/secrets/known-secrets.ts';
 import { scene, TODAY } from './scene.ts';
 import { placesOf } from './traces.ts';
@@ -10,7 +9,7 @@ import { placesOf } from './traces.ts';
 function attempts() {
   const { world } = scene({});
   const logger = { warn: jest.fn() };
-  const run = { storeId: 'a', period: gridPeriod(slotAt(TODAY, world.settings)) };
+  const run = { storeId: 'a', period: periodOf(slotAt(TODAY, world.settings)) };
   return {
     world,
     logger,

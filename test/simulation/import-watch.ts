@@ -131,7 +131,8 @@ export class ImportWatch {
       const slot = from?.event.state?.slot?.time;
       if (slot && slot !== one.home) one.carriedAt ??= now;
       // So does a later request that fails before its run can begin.
-      if (from?.name === 'relay' && before?.request?.after! > run.period.requested) one.carriedAt ??= now;
+      const isLaterRequest = (before?.request?.after ?? 0) > run.period.requested;
+      if (from?.name === 'relay' && isLaterRequest) one.carriedAt ??= now;
       const call = log.calls.at(-1);
       if (call && call.invocation === from && call.lease.token === before?.lease?.token) {
         this.saved(one, call, run, record);

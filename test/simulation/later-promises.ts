@@ -1,16 +1,14 @@
-import { listFailures } from '../../client/views/failures.ts';
-import { storeHistory } from '../../client/views/history.ts';
 import { requestRun } from '../../client/actions/request-run.ts';
 import { oldestKept } from '../../client/health/slot-states.ts';
+import { listFailures } from '../../client/views/failures.ts';
+import { storeHistory } from '../../client/views/history.ts';
 import { jobStatus } from '../../client/views/status.ts';
 import { readJobState } from '../../ledger/job/job-state.ts';
+import { readSlotRecords } from '../../ledger/slots/slot-records.ts';
 import { roundKey } from '../../ledger/store/round.ts';
 import { isFinished, needsAction, type Run } from '../../ledger/store/run.ts';
-import { readSlotRecords } from '../../ledger/slots/slot-records.ts';
 import { readStores } from '../../tasks/shared/store-lists.ts';
-import { gridPeriod } from '../../workflows/schedule/periods.ts';
-
-import { DAY, SECOND, slotStart } from '../../workflows/schedule/slots.ts';
+import { DAY, periodOf, SECOND, slotStart } from '../../workflows/schedule/slots.ts';
 import type { Count } from './faults.ts';
 import type { Fleet } from './fleet.ts';
 import type { PauseWatch } from './pause-watch.ts';
@@ -158,7 +156,7 @@ export class LaterPromises {
                 'rounds' in run && key && (run.rounds[key]?.failed ?? run.rounds[key]?.needsAction),
             ),
         ) && logs.some(({ success }) => success && success.until >= slotStart(slot));
-      const isLeft = ({ id, period = gridPeriod(slot) }) =>
+      const isLeft = ({ id, period = periodOf(slot) }) =>
         !this.fleet.wasRemoved(id) &&
         !isMadeUp(witness.logsOf(id), witness.log(id, period)) &&
         !this.pauses.wasPaused(id, slotStart(slot)) &&

@@ -45,9 +45,10 @@ export {
   MAP_LABEL,
   MIN_RETENTION,
   PAYLOAD_FORMAT,
+  RESULTS_PREFIX,
   SELECT_CONCURRENCY,
   stateMachineName,
   type RetryPolicy,
   type Settings,
 } from './settings.ts';
-export { FINAL_ERRORS, isRefusal, WorkflowError } from './workflow-errors.ts';
+export { FINAL_ERRORS, ignore, isRefusal, WorkflowError } from './workflow-errors.ts';

@@ -110,6 +110,9 @@ export function executionName(executionArn: string): string {
   return executionArn.slice(executionArn.lastIndexOf(':') + 1);
 }
 
+/** The folder of the job's bucket in which the Map writes its children's results. */
+export const RESULTS_PREFIX = 'results';
+
 /** Child executions carry this label in their ARNs. */
 export const MAP_LABEL = 'stores';
 

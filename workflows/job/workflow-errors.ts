@@ -33,3 +33,10 @@ export function isRefusal(error: unknown): boolean {
     (error as Error | undefined)?.name ?? '',
   );
 }
+
+/** A `catch` handler that turns the error of this name into undefined, and throws any other. */
+export function ignore(name: string): (error: Error) => undefined {
+  return (error) => {
+    if (error.name !== name) throw error;
+  };
+}

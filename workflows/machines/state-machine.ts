@@ -1,10 +1,10 @@
-import * as sfn from 'aws-cdk-lib/aws-stepfunctions';
 import { Duration } from 'aws-cdk-lib';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import type { IBucket } from 'aws-cdk-lib/aws-s3';
+import * as sfn from 'aws-cdk-lib/aws-stepfunctions';
 import { Condition } from 'aws-cdk-lib/aws-stepfunctions';
 import type { Construct } from 'constructs';
-import { MAP_LABEL, type Settings } from '../job/settings.ts';
+import { MAP_LABEL, RESULTS_PREFIX, type Settings } from '../job/settings.ts';
 import { childRetries, hookRetries, THROTTLED } from './retries.ts';
 import { invoke, step } from './task-states.ts';
 
@@ -16,9 +16,6 @@ interface Parts {
   readonly run: IFunction;
   readonly files: IBucket;
 }
-
-/** Where the Map writes its children's results. */
-export const RESULTS_PREFIX = 'results';
 
 const STEPS = {
   open: {
@@ -46,7 +43,6 @@ const STEPS = {
 
 /** The whole workflow of one slot. */
 export function slotWorkflow(scope: Construct, parts: Parts): sfn.IChainable {
-  const { Condition } = sfn;
   const open = step(scope, parts.control, STEPS.open);
   const select = step(scope, parts.select, STEPS.select);
   const forEachStore = storesMap(scope, parts);

@@ -1,4 +1,5 @@
 import { plainText } from './invalid-field.ts';
+import { dateInMonth, dateText } from './local-time.ts';
 import { clockTime, WEEKDAYS } from './schedule.ts';
 
 // A cron expression names moments, and a store needs periods, so none is accepted. This only words the refusal.
@@ -55,7 +56,8 @@ function sameFields(parts: string[], isWrapped: boolean): string | undefined {
   if (days.length === 31 && months.length === 12) return withinWeek(hours, names, at);
   if (hours.length > 1 || days.length > 1 || names.length < 7 || !isEven(months, 12)) return undefined;
   const every = { 12: 'month', 4: 'quarter', 1: 'year' }[months.length] ?? `${12 / months.length} months`;
-  const anchor = months[0] === 1 ? '' : `, anchor: '${dateIn(months[0]!, days[0]!)}'`;
+  const inLeapYear = dateInMonth((2028 - 1970) * 12 + months[0]! - 1, days[0]!);
+  const anchor = months[0] === 1 ? '' : `, anchor: '${dateText(inLeapYear)}'`;
   return `every: '${every}'${anchor}, dayOfMonth: ${days[0]}, ${at}`;
 }
 
@@ -75,11 +77,6 @@ function withinWeek(hours: number[], days: string[], at: string): string | undef
 /** Whether the values are equally far apart, from the last round to the first too. */
 function isEven(values: number[], cycle: number): boolean {
   return values.every((value, index) => value === values[0]! + (index * cycle) / values.length);
-}
-
-/** A date in a leap year, on the month's last day if it is too short. */
-function dateIn(month: number, day: number): string {
-  return new Date(Math.min(Date.UTC(2028, month - 1, day), Date.UTC(2028, month, 0))).toJSON().slice(0, 10);
 }
 
 /** The numbers that a field lists, in order, or undefined if it is more than lists, ranges and steps. */

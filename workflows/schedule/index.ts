@@ -6,7 +6,6 @@ export { cronAdvice } from './cron-advice.ts';
 export { readJobTiming } from './job-timing.ts';
 export { dateAt, dateText, readDate, startOfDate } from './local-time.ts';
 export {
-  gridPeriod,
   isBridgeId,
   isDateId,
   nominalSpan,
@@ -16,7 +15,6 @@ export {
   periodOrdinal,
   spanId,
   toPeriod,
-  type PeriodSpan,
 } from './periods.ts';
 export { latestVisit, nextVisit, visitOfPeriod, type Placing, type Visit } from './placement.ts';
 export { isBlank, SCHEDULE_FIELDS } from './schedule-fields.ts';
@@ -42,11 +40,13 @@ export {
   SECOND,
   shareOf,
   slotAt,
+  slotEnd,
   slotLength,
   slotsBetween,
   slotStart,
   timeOf,
   type Cadence,
+  type PeriodSpan,
   type Slot,
 } from './slots.ts';
 export { parseTime, parseTimeRange, type TimeRange } from './time.ts';

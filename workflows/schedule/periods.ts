@@ -1,15 +1,8 @@
-import { DateTime, Interval } from 'luxon';
 import { LRUCache } from 'lru-cache';
+import { DateTime, Interval } from 'luxon';
 import { dateAt, dateInMonth, monthOf, startOfDate, type CalendarDate } from './local-time.ts';
 import { followsCalendar, type PeriodLength, type Schedule } from './schedule.ts';
-import { DAY, HOUR, periodId, roundDown, slotStart, type Period, type Slot } from './slots.ts';
-
-/** A period as plain JSON: from `start`, up to but not including `end`, in epoch milliseconds. */
-export interface PeriodSpan {
-  readonly id: string;
-  readonly start: number;
-  readonly end: number;
-}
+import { DAY, HOUR, periodId, roundDown, type Period, type PeriodSpan } from './slots.ts';
 
 /** The period as a job sees it. */
 export function toPeriod({ id, start, end }: PeriodSpan): Period {
@@ -20,7 +13,7 @@ export function toPeriod({ id, start, end }: PeriodSpan): Period {
 export function periodAt(schedule: Schedule, time: number): PeriodSpan {
   const { every, months, timeZone } = schedule;
   if (every !== 'month' && !followsCalendar(every)) {
-    const start = lastStep(time, every, schedule.anchor ?? roundDown(0, every));
+    const start = roundDown(time, every, schedule.anchor);
     return { id: periodId(start, every), start, end: start + every };
   }
   const [first, next] = datesAround(dateAt(time, timeZone), schedule);
@@ -35,17 +28,12 @@ export function periodAt(schedule: Schedule, time: number): PeriodSpan {
 function datesAround(date: CalendarDate, schedule: Schedule): [CalendarDate, CalendarDate] {
   const { every, months = 1, dayOfWeek = 1, dayOfMonth = 1, anchor } = schedule;
   if (every !== 'month') {
-    const first = lastStep(date, every, anchor ?? roundDown(0, every) + (dayOfWeek - 1) * DAY);
+    const first = roundDown(date, every, anchor ?? roundDown(0, every) + (dayOfWeek - 1) * DAY);
     return [first, first + every];
   }
   const begun = monthOf(date) - (dateInMonth(monthOf(date), dayOfMonth) > date ? 1 : 0);
-  const month = lastStep(begun, months, monthOf(anchor ?? 0));
+  const month = roundDown(begun, months, monthOf(anchor ?? 0));
   return [dateInMonth(month, dayOfMonth), dateInMonth(month + months, dayOfMonth)];
-}
-
-/** The greatest number up to `value` that is a whole count of steps before or after `origin`. */
-function lastStep(value: number, step: number, origin: number): number {
-  return origin + Math.floor((value - origin) / step) * step;
 }
 
 /**
@@ -148,9 +136,4 @@ function notAPeriod(id: string): Error {
   return new RangeError(
     `${JSON.stringify(id.slice(0, 80))} is not the ID of a period, such as 2027-01-02 or 2027-01-31/P1M.`,
   );
-}
-
-/** The period that the slot runs for a store with no schedule. */
-export function gridPeriod(slot: Slot): PeriodSpan {
-  return periodAt({ every: slot.every, timeZone: 'UTC' }, slotStart(slot));
 }

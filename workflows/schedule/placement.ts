@@ -1,8 +1,17 @@
 import { bucketOf, type PlacedShare, type Placement } from './buckets.ts';
 import { dateAt, startOfDate, timeOnDate, weekdayOf } from './local-time.ts';
-import { periodAt, type PeriodSpan } from './periods.ts';
+import { periodAt } from './periods.ts';
 import { followsCalendar, isPlain, type Schedule } from './schedule.ts';
-import { DAY, roundUp, slotAt, slotLength, slotStart, type Cadence, type Slot } from './slots.ts';
+import {
+  DAY,
+  roundUp,
+  slotAt,
+  slotLength,
+  slotStart,
+  type Cadence,
+  type PeriodSpan,
+  type Slot,
+} from './slots.ts';
 
 // One rule places every store. Each of its periods has a span in which it may run: the whole period, the named day, or
 // the hours of `at`. Of the slots that start in that span, the store's ID picks one. If none does, it gets the next slot.

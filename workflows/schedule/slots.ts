@@ -27,6 +27,13 @@ export interface Period {
   readonly end: Date;
 }
 
+/** A period as plain JSON: from `start`, up to but not including `end`, in epoch milliseconds. */
+export interface PeriodSpan {
+  readonly id: string;
+  readonly start: number;
+  readonly end: number;
+}
+
 /** Writes a time as the schedule does: `2027-01-02T07:00:00Z`. */
 export function formatTime(time: number): string {
   return `${new Date(time).toISOString().slice(0, 19)}Z`;
@@ -43,6 +50,10 @@ export function slotLength({ every, buckets }: Cadence): number {
 
 export function slotStart(slot: Slot): number {
   return Date.parse(slot.time);
+}
+
+export function slotEnd(slot: Slot): number {
+  return slotStart(slot) + slotLength(slot);
 }
 
 /** The slot that holds `time`. */
@@ -64,9 +75,9 @@ export function shareOf(slot: Slot): Share {
 }
 
 /** The period of the UTC grid that holds the slot. A store with a schedule has periods of its own: see `periodAt`. */
-export function periodOf(slot: Slot): Period {
+export function periodOf(slot: Slot): PeriodSpan {
   const start = roundDown(slotStart(slot), slot.every);
-  return { id: periodId(start, slot.every), start: new Date(start), end: new Date(start + slot.every) };
+  return { id: periodId(start, slot.every), start, end: start + slot.every };
 }
 
 /**
@@ -96,7 +107,7 @@ export function roundUp(time: number, length: number): number {
   return roundDown(time + length - 1, length);
 }
 
-/** The last time on a grid of this length that is not after `time`. */
-export function roundDown(time: number, length: number): number {
-  return Math.floor((time - FIRST_MONDAY) / length) * length + FIRST_MONDAY;
+/** The greatest number up to `value` that is a whole count of steps before or after `origin`. */
+export function roundDown(value: number, step: number, origin: number = FIRST_MONDAY): number {
+  return origin + Math.floor((value - origin) / step) * step;
 }

@@ -5,8 +5,11 @@ import { findSecretForms, isCredentialField, isLongToken, type TextKind } from '
 /** What is shown in place of a secret. */
 const HIDDEN = '***';
 
-/** All secrets are found before any is replaced, or hiding one could leave the rest of another that overlaps it. */
-export function redactText(text: string, kind: TextKind): string {
+/**
+ * Hides secrets in a text, before it reaches the ledger, a log or Step Functions. All are found before any is
+ * replaced, or hiding one could leave the rest of another that overlaps it.
+ */
+export function redact(text: string, kind: TextKind = 'message'): string {
   const spans = findThroughEscapes(text, (layer) =>
     findKnownSecrets(layer, kind).concat(findSecretForms(layer, kind)),
   );
@@ -28,11 +31,6 @@ const LOG_LABELS = new Set(['job', 'storeId']);
 /** The copy of each object that has a secret among its keys. */
 const copies = new WeakMap<object, Record<string, unknown>>();
 
-/** Hides secrets in a message, before it reaches the ledger, a log or Step Functions. */
-export function redact(text: string): string {
-  return redactText(text, 'message');
-}
-
 /** A `JSON.stringify` replacer for a line of the log. */
 export function redactValue(key: string, value: unknown): unknown {
   return redactField(key, value, LOG_LABELS.has(key) ? 'result' : 'message');
@@ -41,11 +39,9 @@ export function redactValue(key: string, value: unknown): unknown {
 /** Hides secrets in a string, or in an object's own keys. With nothing to hide, it returns the very same value. */
 export function redactField(key: string, value: unknown, kind: TextKind): unknown {
   if (value instanceof String) return redactField(key, String(value), kind);
-  if (typeof value === 'string') return isCredential(key, value, kind) ? HIDDEN : redactText(value, kind);
+  if (typeof value === 'string') return isCredential(key, value, kind) ? HIDDEN : redact(value, kind);
   if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
-  return Object.keys(value).every((name) => redactText(name, kind) === name)
-    ? value
-    : redactKeys(value, kind);
+  return Object.keys(value).every((name) => redact(name, kind) === name) ? value : redactKeys(value, kind);
 }
 
 function isCredential(key: string, value: string, kind: TextKind): boolean {
@@ -63,7 +59,7 @@ function redactKeys(original: object, kind: TextKind): object {
     Object.assign(copy, { name, message, stack, cause });
   }
   for (const [index, [name, value]] of Object.entries(original).entries()) {
-    const shown = redactText(name, kind);
+    const shown = redact(name, kind);
     // Two secret keys would otherwise become one, and lose a value.
     copy[shown !== name && shown in copy ? `${shown} (${index + 1})` : shown] = value;
   }
@@ -74,5 +70,5 @@ function redactKeys(original: object, kind: TextKind): object {
 export function safeText(text: string, limit: number = MAX_MESSAGE_LENGTH): string {
   // Secrets go first, or the cut could leave the start of one that no longer matches.
   const safe = redact(text.trim());
-  return Buffer.from(safe.length > limit ? `${safe.slice(0, limit - 1)}…` : safe).toString();
+  return (safe.length > limit ? `${safe.slice(0, limit - 1)}…` : safe).toWellFormed();
 }

@@ -1,7 +1,7 @@
 import { inspect } from 'node:util';
 import { isScheduleField, SCHEDULE_FIELDS } from '../schedule/schedule-fields.ts';
 import type { Period } from '../schedule/slots.ts';
-import { redactText } from '../secrets/redact.ts';
+import { redact } from '../secrets/redact.ts';
 import { providerOf } from './prisma-client.ts';
 import { dateWriter } from './prisma-dates.ts';
 import {
@@ -184,7 +184,7 @@ function entryOf(row: Row, readers: readonly (readonly [Field, Reader])[]): Stor
       entry[field] = read(row);
     } catch (error) {
       if (field === 'label') continue;
-      const cause = redactText(String(error), 'message').slice(0, 200).toWellFormed();
+      const cause = redact(String(error)).slice(0, 200).toWellFormed();
       entry[PROBLEM] ??= `The function for ${field} threw. Make it handle this row. ${cause}`;
     }
   }

@@ -82,7 +82,7 @@ export interface PrismaStoresOptions {
    */
   readonly activeFrom?: Column;
   /**
-   * A time in the last period that the store owes, or null while it is open.
+   * When the store stops owing, or null while it is open. That instant is not included, but a `date` includes all of its day.
    * @default - none
    */
   readonly activeUntil?: Column;

@@ -144,6 +144,11 @@ export function readLabel(value: unknown): string | undefined {
     .trimEnd();
 }
 
+/** Labels are compared in this form, so any letter case finds a store. */
+export function foldLabel(label: string): string {
+  return label.trim().normalize().toLowerCase();
+}
+
 /** Each field by its all lower-case and its snake-case name, as a table's column may have it. */
 const MISSPELLINGS = STORE_FIELDS.flatMap((field) =>
   [field.toLowerCase(), field.replace(/[A-Z]/g, '_$&').toLowerCase()]

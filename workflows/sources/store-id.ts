@@ -1,6 +1,6 @@
 import { inspect, types } from 'node:util';
 import { UUID, type Placement } from '../schedule/buckets.ts';
-import { redactText } from '../secrets/redact.ts';
+import { redact } from '../secrets/redact.ts';
 
 /** A store's key as a source may give it. From then on it travels as exact text. */
 export type StoreId = string | number | bigint;
@@ -46,12 +46,12 @@ export function showValue(value: unknown): string {
 
 function showPlainValue(value: unknown): string {
   // Secrets go first, or the cut could leave the start of one that no longer matches.
-  const safe = typeof value === 'string' ? redactText(value, 'message') : value;
+  const safe = typeof value === 'string' ? redact(value) : value;
   return shorten(inspect(safe, { maxStringLength: MAX_SHOWN_TEXT, depth: -1, breakLength: Infinity }));
 }
 
 function shorten(text: string): string {
-  return redactText(text, 'message').slice(0, MAX_SHOWN_LENGTH).toWellFormed();
+  return redact(text).slice(0, MAX_SHOWN_LENGTH).toWellFormed();
 }
 
 /** Whether the value is text or a number, as an ID or a label is. */

@@ -2,13 +2,14 @@ import { inspect } from 'node:util';
 import { remember } from '../collections.ts';
 import { WorkflowError } from '../job/workflow-errors.ts';
 import { bucketOf, type PlacedShare, type Placement, type Share } from '../schedule/buckets.ts';
-import { gridPeriod, periodAt, toPeriod, type PeriodSpan } from '../schedule/periods.ts';
+import { periodAt, toPeriod } from '../schedule/periods.ts';
 import { dueShare, type DueShare, type Placing } from '../schedule/placement.ts';
 import type { ScheduleFields } from '../schedule/schedule-fields.ts';
 import type { Schedule } from '../schedule/schedule.ts';
-import { slotStart, type Period, type Slot } from '../schedule/slots.ts';
+import { periodOf, slotStart, type Period, type PeriodSpan, type Slot } from '../schedule/slots.ts';
 import { withLogin } from './prisma-errors.ts';
 import {
+  foldLabel,
   PROBLEM,
   readEntry,
   readLabel,
@@ -72,7 +73,7 @@ export async function selectStores(
   const readOwn = scheduleReader(placing);
   // Stores with equal periods share one object, which saves memory and shows which have the slot's own.
   const keyOf = ({ id, start, end }: PeriodSpan): string => `${id} ${start} ${end}`;
-  const slotPeriod = gridPeriod(slot);
+  const slotPeriod = periodOf(slot);
   const periods = new Map([[keyOf(slotPeriod), slotPeriod]]);
   const shares = new Map<Schedule, DueShare | undefined>();
   const shareOf = (schedule = placing.schedule): DueShare | undefined =>
@@ -127,7 +128,7 @@ export async function findStores(
   const label = readLabel(typed);
   if (!label) return [];
   const hasLabel = (_id: string, fields: StoreFields): boolean =>
-    readLabel(fields.label)?.toLowerCase() === label.toLowerCase();
+    foldLabel(readLabel(fields.label) ?? '') === foldLabel(label);
   return (await search(job, { kind: 'label', label }, time, placing, hasLabel)).stores;
 }
 

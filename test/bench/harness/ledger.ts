@@ -3,20 +3,20 @@ import { join } from 'node:path';
 import { marshall, unmarshall } from '@aws-sdk/util-dynamodb';
 import { ClassicLevel } from 'classic-level';
 import { createKey } from 'dynalite/db';
-import type { TableSpec } from '../../../local/assembly/deployment.ts';
-import type { Item as WireItem } from '../../../local/dynamodb/capacity.ts';
-import { prepareFolder } from '../../../local/folder.ts';
+import { kindOf } from '../../../ledger/kinds/kinds.ts';
 import { attentionKeys } from '../../../ledger/store/attention.ts';
 import { recordFromItem, recordToItem } from '../../../ledger/store/record-item.ts';
 import type { Lease, StoreRecord } from '../../../ledger/store/record.ts';
-import type { Item } from '../../../ledger/table/table.ts';
-import { takeUpRun, withRun, workedOn } from '../../../ledger/store/transitions.ts';
-import { kindOf } from '../../../ledger/kinds/kinds.ts';
 import type { Run } from '../../../ledger/store/run.ts';
+import { takeUpRun, withRun, workedOn } from '../../../ledger/store/transitions.ts';
+import type { Item } from '../../../ledger/table/table.ts';
+import type { TableSpec } from '../../../local/assembly/deployment.ts';
+import type { Item as WireItem } from '../../../local/dynamodb/capacity.ts';
+import { prepareFolder } from '../../../local/folder.ts';
 import type { HandlerResult } from '../../../tasks/run/call-handler.ts';
 import { runAfter } from '../../../tasks/run/retry-policy.ts';
-import { gridPeriod } from '../../../workflows/schedule/periods.ts';
 import type { Settings } from '../../../workflows/job/settings.ts';
+import { periodOf } from '../../../workflows/schedule/slots.ts';
 
 /** The lease of a task that runs a pack. */
 export function leaseFor(round: Lease['round'], now: number): Lease {
@@ -27,7 +27,7 @@ export function leaseFor(round: Lease['round'], now: number): Lease {
     startedAt: now,
     until: now + 300_000,
     round,
-    period: gridPeriod(round.slot),
+    period: periodOf(round.slot),
   };
 }
 
