@@ -1,4 +1,4 @@
-import { inspect } from 'node:util';
+import { inspect, types } from 'node:util';
 import { JOB_NAME } from '../workflows/job/index.ts';
 import { MINUTE, parseTime, parseTimeRange, SECOND } from '../workflows/schedule/index.ts';
 import type { StoreId } from '../workflows/sources/index.ts';
@@ -244,5 +244,5 @@ function parsed(time: Time | undefined, name: string): number | undefined {
 }
 
 function textOf(time: Time): string {
-  return typeof time === 'string' ? time : (time.toJSON() ?? String(time));
+  return (types.isDate(time) && time.toJSON()) || String(time);
 }

@@ -1,3 +1,4 @@
+import { inspect } from 'node:util';
 import type { ErrorInfo } from '../ledger/store/index.ts';
 import { isRefusal } from '../workflows/job/index.ts';
 import { readStoreId } from '../workflows/sources/index.ts';
@@ -24,6 +25,14 @@ export function checkStoreId(given: unknown): string {
     throw new UsageError(given === '' ? 'The store ID is empty. Give one.' : id.reason);
   }
   return id;
+}
+
+/** A period's ID as someone has typed it. JavaScript lets them give anything. */
+export function checkPeriod(given: unknown): string {
+  if (typeof given === 'string') return given.trim().toUpperCase();
+  throw new UsageError(
+    `period is ${inspect(given, { depth: 0 })}. Give a period's ID as text, such as '2027-01-02'.`,
+  );
 }
 
 const BAD_CREDENTIALS =

@@ -1,9 +1,11 @@
 import pMap from 'p-map';
+import type { Tally } from '../../ledger/slots/index.ts';
 import { roundKey } from '../../ledger/store/index.ts';
-import { followerExecutionName } from '../../tasks/for-client.ts';
+import { followerExecutionName, tallyOf } from '../../tasks/for-client.ts';
 import { executionArnOf, machineBeside } from '../../workflows/job/index.ts';
 import { formatTime } from '../../workflows/schedule/index.ts';
 import { loadJob, type DeployedJob } from '../aws/deployed-job.ts';
+import { describeExecution } from '../aws/executions.ts';
 import { explain } from '../errors.ts';
 import { readHooks, type HookTrouble } from '../health/hooks.ts';
 import { follow, waitToLookAgain, type Outcome } from './follow.ts';
@@ -27,8 +29,8 @@ export async function awaitAftermath(
   signal?: AbortSignal,
 ): Promise<Aftermath> {
   const aftermath: Aftermath = { followers: [], hooks: [] };
-  // Only a round that judged its stores starts the followers, and a run on demand is in no slot.
-  const judged = outcomes.filter(({ failed, onDemand }) => failed !== undefined && !onDemand);
+  const led = await pMap(outcomes, (outcome) => startedFollowers(job, outcome), { concurrency: 4 });
+  const judged = outcomes.filter((_, index) => led[index]);
   for (const name of judged.length > 0 ? job.followers : []) {
     const stateMachineArn = machineBeside(job.stateMachineArn, name);
     const follower = await loadJob(job.connection, { name, stateMachineArn }).catch((error: unknown) => {
@@ -54,4 +56,12 @@ export async function awaitAftermath(
     aftermath.hooks.push(...recent.map((one) => ({ ...one, job: job.name })));
     return aftermath;
   }
+}
+
+/** Only a round that judged its stores starts them. A run on demand is in no slot, and a list of no stores gives them nothing to run. */
+async function startedFollowers(job: DeployedJob, outcome: Outcome): Promise<boolean> {
+  const { failed, onDemand, executionArn } = outcome;
+  if (failed === undefined || onDemand || job.followers.length === 0) return false;
+  if (failed > 0 || Object.values(tallyOf(outcome as Tally)).some(Boolean)) return true;
+  return (await describeExecution(job, executionArn))?.request?.storeId === undefined;
 }

@@ -1,4 +1,4 @@
-import { haltOf, readJobState } from '../../ledger/job/index.ts';
+import { isHeldByHalt, readJobState } from '../../ledger/job/index.ts';
 import { howRequestEnded, isPaused, readRecord, type ErrorInfo } from '../../ledger/store/index.ts';
 import { debounceOf, notSelected, type Receipt } from '../../tasks/for-client.ts';
 import type { DeployedJob, NamedJob } from '../aws/deployed-job.ts';
@@ -80,13 +80,13 @@ export async function awaitRequest(
     if (ending) return requestOutcome(job, receipt.storeId, ending, startedAt);
     if (record.lease) continue;
     if (isPaused(record, clock.now())) return requestOutcome(job, receipt.storeId, 'paused', startedAt);
-    await refuseIfStopped(job);
+    await refuseIfStopped(job, receipt.storeId);
   }
 }
 
-async function refuseIfStopped(job: DeployedJob): Promise<void> {
+async function refuseIfStopped(job: DeployedJob, storeId: string): Promise<void> {
   const state = await readJobState(job.table);
-  const halt = haltOf(job, state);
+  const halt = isHeldByHalt(job, state, storeId);
   if (state.pausedAt === undefined && !halt) return;
   throw new OperationError(
     `${job.name} ${halt ? 'has halted' : 'is paused'}, so the run is not done. Its request is kept, and is served once the job goes on.`,

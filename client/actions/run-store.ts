@@ -1,7 +1,7 @@
 import { DAY, formatTime } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { startExecution } from '../aws/executions.ts';
-import { checkStoreId, throwIfRefusal, UsageError } from '../errors.ts';
+import { checkPeriod, checkStoreId, throwIfRefusal, UsageError } from '../errors.ts';
 import { recordDone } from './action-record.ts';
 import { follow, type Following, type Outcome } from './follow.ts';
 import { refuseIfPaused } from './pause.ts';
@@ -26,7 +26,8 @@ export async function runStore(
   options: RunStoreOptions = {},
 ): Promise<Outcome> {
   const storeId = checkStoreId(given);
-  const { period, force } = options;
+  const { force } = options;
+  const period = options.period === undefined ? undefined : checkPeriod(options.period);
   const at = options.at === undefined ? undefined : new Date(options.at).toISOString();
   refuseFuture(job, options);
   await refuseIfPaused(job);

@@ -3,7 +3,7 @@ import { resolveStoreId } from '../../tasks/for-client.ts';
 import { formatTime } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
 import { invoke } from '../aws/invoke.ts';
-import { checkStoreId, OperationError, UsageError } from '../errors.ts';
+import { checkPeriod, checkStoreId, OperationError, UsageError } from '../errors.ts';
 import { recordDone } from './action-record.ts';
 
 /** A period that has been written off, or would be. */
@@ -33,7 +33,7 @@ export async function skipPeriod(
   { period, reason, dryRun }: SkipOptions,
 ): Promise<Skipped> {
   const storeId = await resolveStoreId(job, checkStoreId(given));
-  const event = { action: 'skip', storeId, period: period.trim().toUpperCase(), reason, dryRun } as const;
+  const event = { action: 'skip', storeId, period: checkPeriod(period), reason, dryRun } as const;
   const answer = await invoke<SkipAnswer>(job, job.selectFunction, event, 'skip the period');
   const store = `The store ${JSON.stringify(storeId)}`;
   switch (answer.outcome) {

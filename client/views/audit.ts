@@ -119,7 +119,10 @@ export async function audit(
   const add = (store: AuditedStore | undefined, slot: Slot): void => {
     if (counts[store?.finding ?? 'succeeded']++ < limit && store) stores.push(store);
     if (!store || !GAPS.includes(store.finding)) return;
-    if (store.slotState === 'red' || elsewhere.has(store.storeId)) needsRedrive = true;
+    const failure = elsewhere.get(store.storeId);
+    // Once a redrive has accepted an expiry, only a force runs the store for that period.
+    if (store.slotState !== 'red' && failure?.kind === 'expired') return;
+    if (store.slotState === 'red' || failure) needsRedrive = true;
     else if (store.slotState !== 'running') gapSlots.set(slot.time, { slot, state: store.slotState });
   };
   for await (const part of latestVisits(job, now)) {

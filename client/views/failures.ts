@@ -150,10 +150,11 @@ function reportFailure(job: DeployedJob, failure: Failure, troubled: ReadonlySet
 
 /** Short numbers stay, since HTTP 401 and HTTP 503 are different troubles. */
 function errorPattern({ storeId, label, error: { name, message } }: Failure): string {
-  const text = label ? message.replaceAll(label, storeId) : message;
-  // The ID counts only as a whole word, or the store "5" would change "HTTP 503".
-  const words = text.replaceAll(storeId, (id, at: number) =>
-    /\w/.test((text[at - 1] ?? '') + (text[at + id.length] ?? '')) ? id : '#',
-  );
+  // A name counts only as a whole word, or the store "5" would change "HTTP 503".
+  const without = (text: string, word: string): string =>
+    text.replaceAll(word, (_, at: number) =>
+      /\w/.test((text[at - 1] ?? '') + (text[at + word.length] ?? '')) ? word : '#',
+    );
+  const words = without(label ? without(message, label) : message, storeId);
   return `${name}: ${words.replaceAll(/\b(?=[\w-]*\d)[\w.:-]{4,}(?<=\w)/g, '#')}`;
 }

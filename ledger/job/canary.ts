@@ -115,8 +115,10 @@ export async function admitStores(
   if (!canary) return undefined;
   const known = await readJobState(table);
   const before = trialOf(version, known);
-  if (!isHeld || (before && hasOnlySkips(before, canary)))
-    return void (await joinTrial(version, known, due, slot));
+  if (!isHeld || (before && hasOnlySkips(before, canary))) {
+    await joinTrial(version, known, due, slot);
+    return undefined;
+  }
 
   const state = await advanceTrial(version, known, {
     slot,

@@ -39,7 +39,9 @@ export function amendRecord(
     const record = await readRecord(ledger, storeId, question);
     const changed = change(record);
     if (!changed) return record;
-    return record.revision === 0 ? void (await createRecord(ledger, storeId)) : saveRecord(ledger, changed);
+    if (record.revision > 0) return saveRecord(ledger, changed);
+    await createRecord(ledger, storeId);
+    return undefined;
   });
 }
 

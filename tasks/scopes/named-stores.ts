@@ -1,13 +1,13 @@
 import { checkRetention, forgottenBefore, storeExecutions } from '../../ledger/job/index.ts';
 import { readPlacement } from '../../ledger/slots/index.ts';
-import { asOwed, termsOf, type JobTerms } from '../../ledger/store/for-tasks.ts';
+import { asOwed, termsOf, type JobTerms, type RunPeriod } from '../../ledger/store/for-tasks.ts';
 import { isRefusal, placingOf, type Job } from '../../workflows/job/index.ts';
 import { nominalSpan } from '../../workflows/schedule/index.ts';
 import { compareRoster } from '../select/compare-roster.ts';
 import { findListedStores, findStore, refuseIfLate } from '../select/find-store.ts';
 import { wantedPlacement } from '../select/follow-leader.ts';
 import type { Services } from '../shared/services.ts';
-import { readStores } from '../shared/store-lists.ts';
+import { readStores, type RosterStore } from '../shared/store-lists.ts';
 import type { RoundEvent, Scope, Selection } from './scope.ts';
 
 /** An execution for named stores belongs to no slot's record, so a marker stands for it until they have outcomes. */
@@ -47,9 +47,10 @@ export const namedStores: Scope = {
     }
   },
 
-  async noteRoster(services, { state: { redo }, execution }, { slot, stores: [first, ...others] }) {
+  async noteRoster(services, { state: { redo }, execution }, { slot, stores }) {
+    const [first, ...others] = stores;
     if (!first) return;
-    const period = first.named ? asOwed(first.named) : first.period;
+    const period = sharedPeriod(stores);
     const named = { storeId: first.id, otherIds: others.map(({ id }) => id), period };
     const startedAt = services.clock.now();
     await storeExecutions.put(services, { ...named, executionArn: execution.arn, slot, redo, startedAt });
@@ -58,13 +59,20 @@ export const namedStores: Scope = {
   // Each store is guarded by its own record.
   checkStillKept() {},
 
-  async forFollowers({ files }, { rosterKey }) {
+  async forFollowers({ files }, { rosterKey, period }) {
     const stores = [...(await readStores(files, rosterKey))];
-    return { stores: stores.map(({ id }) => id), period: (stores[0]?.named ?? stores[0]?.period)?.id };
+    // Where the periods differ, a follower is asked what its leader was, and finds each store's in the same way.
+    return { stores: stores.map(({ id }) => id), period: sharedPeriod(stores)?.id ?? period };
   },
 
   end: (services, { execution }) => storeExecutions.remove(services, execution.arn),
 };
+
+/** The period that all the stores are to run. In different zones, or on different schedules, they may have none in common. */
+function sharedPeriod(stores: readonly RosterStore[]): RunPeriod | undefined {
+  const periods = stores.map(({ named, period }) => (named ? asOwed(named) : period));
+  return periods.every((period) => period?.id === periods[0]?.id) ? periods[0] : undefined;
+}
 
 async function find(
   services: Services,

@@ -10,7 +10,7 @@ import {
   unfinishedForce,
 } from '../../ledger/slots/index.ts';
 import { termsOf } from '../../ledger/store/for-tasks.ts';
-import { placementOf, placingOf } from '../../workflows/job/index.ts';
+import { placingOf } from '../../workflows/job/index.ts';
 import { isPlain } from '../../workflows/schedule/index.ts';
 import { selectStores } from '../../workflows/sources/index.ts';
 import { notifyPeriodEnd } from '../review/period-end.ts';
@@ -30,13 +30,12 @@ export const wholeSlot: Scope = {
     // with the force half done, so it takes the force on, unless someone stopped it.
     const record = await readSlotRecord(services, slot);
     const force = record && unfinishedForce(record);
-    if (!force || (await services.describeExecution(force.executionArn))?.status === 'ABORTED')
-      return undefined;
-    return { before: force.before, force: true };
+    const forcing = force && (await services.describeExecution(force.executionArn));
+    return force && forcing?.status !== 'ABORTED' ? { before: force.before, force: true } : undefined;
   },
 
   async passOver(services, job, { state: { slot, redo }, execution }, why) {
-    const placement = await pinPlacement(services, slot, placementOf(job));
+    const placement = await pinPlacement(services, slot, await wantedPlacement(services, job, slot));
     // A follower's slot is started again by each round of its leader, and the earlier round has the record.
     if (services.leader) await takeSlotRecord(services, slot, roundRef(execution));
     const halted = why === 'halted' || undefined;

@@ -75,9 +75,16 @@ export async function selectBucket(
   return beginRound(services, job, event, jobState);
 }
 
-function newExecutionNeeded({ settings }: Services, { slot, storeId }: Opened, why: string): WorkflowError {
-  const store = storeId === undefined ? '' : ` --store ${JSON.stringify(storeId)}`;
-  const command = `daywheel run ${settings.jobName} --at ${slot.time}${store}`;
+function newExecutionNeeded(
+  { settings }: Services,
+  { slot, storeId, redo }: Opened,
+  why: string,
+): WorkflowError {
+  // The redrive verb gives the new execution this one's stores, period and force.
+  const isPlain = storeId === undefined && !redo?.force;
+  const command = isPlain
+    ? `daywheel run ${settings.jobName} --at ${slot.time}`
+    : `daywheel redrive ${settings.jobName}`;
   return new WorkflowError('NewExecutionNeeded', `${why} Start a new one with: ${command}`);
 }
 
@@ -124,6 +131,7 @@ async function beginRound(
     retriesTrial: state.retriesTrial,
     provedCode: services.settings.canary && !trialOf(services, jobState) ? services.codeVersion : undefined,
     storeId: state.storeId && (stores[0]?.id ?? state.storeId),
+    period: state.period,
     redo,
     round,
     roundStartedAt,

@@ -23,7 +23,9 @@ export function warnOf(
   message: string,
   fields: object = {},
 ): (error: unknown) => undefined {
-  return (error) => void log().warn(message, { ...fields, error: describeError(error) });
+  return (error) => {
+    log().warn(message, { ...fields, error: describeError(error) });
+  };
 }
 
 function explain(thrown: unknown, depth: number): string {

@@ -50,7 +50,7 @@ export async function readSlotState(services: StatusServices, known: SlotRecord)
   if (standing.state === 'running') return standing;
   // It may have written its summary since the record was read.
   const fresh = await readSlotRecord(services, slot);
-  if (fresh?.executionArn === executionArn && endedState(fresh))
-    return slotStanding(fresh, execution, services);
+  const hasEnded = fresh?.executionArn === executionArn && endedState(fresh);
+  if (hasEnded) return slotStanding(fresh, execution, services);
   return { ...standing, error: executionError(execution) };
 }

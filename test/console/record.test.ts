@@ -172,3 +172,15 @@ test('a row is not shown after retention, although DynamoDB may still hold it', 
   expect(await after(owned.settings.retention - DAY)).toEqual(await rowsOf());
   expect(await after(owned.settings.retention)).toEqual([]);
 });
+
+test.each([
+  ['since', (job) => job.status({ since: Date.now() })],
+  ['to', (job) => job.backfill({ from: new Date() })],
+  ['period', (job) => job.skip('a', {})],
+  ['period', (job) => job.runStore('a', { period: 20270102 })],
+])('a %s of the wrong type, as JavaScript allows, is refused by name', async (name, call) => {
+  await expect(call(client())).rejects.toMatchObject({
+    name: 'UsageError',
+    message: expect.stringContaining(`${name} is`),
+  });
+});

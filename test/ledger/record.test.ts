@@ -1,9 +1,11 @@
 import { storesNeedingAttention } from '../../ledger/store/attention.ts';
 import { storesLabelled } from '../../ledger/store/labels.ts';
 import { readRecord, withDisplacedRuns } from '../../ledger/store/read-record.ts';
+import { withRun } from '../../ledger/store/transitions.ts';
+import { saveRecord } from '../../ledger/store/write-record.ts';
 import { itemSize } from '../../local/dynamodb/capacity.ts';
 import { PermanentFailure, SkipStore } from '../../workflows/job/errors.ts';
-import { DAY, MINUTE, SECOND } from '../../workflows/schedule/slots.ts';
+import { DAY, MINUTE, periodOf, SECOND } from '../../workflows/schedule/slots.ts';
 import { scene } from '../simulation/scene.ts';
 import { Bench, dying, FIRST, RIVAL, roundOf, taking, throwing, TODAY } from './bench.ts';
 
@@ -142,6 +144,24 @@ describe('history', () => {
     expect(largest).toBeLessThanOrEqual(1024);
   });
 
+  test('loses no row when a writer that has lost the race moves fewer rows out', async () => {
+    const bench = new Bench({ run: () => 'x'.repeat(98) });
+    for (let day = -2; day <= 0; day++) await bench.task(roundOf('any', { day }));
+    const read = await readRecord(bench.direct, 'a');
+    const pause = { at: TODAY, reason: 'x'.repeat(600) };
+    const skipped = {
+      status: 'skipped',
+      period: periodOf(tomorrow.slot),
+      at: TODAY + DAY,
+      codes: [],
+      attempts: 1,
+      reason: pause.reason,
+    };
+    expect(await saveRecord(bench.direct, withRun(read, skipped, tomorrow.slot))).toBeDefined();
+    expect(await saveRecord(bench.direct, { ...read, pause })).toBeUndefined();
+    expect((await bench.record()).runs).toHaveLength(4);
+  });
+
   test('names every version that worked on a run', async () => {
     const bench = new Bench({ run: throwing(new Error('Bad gateway')) });
     await bench.task();
@@ -207,7 +227,9 @@ describe('the index', () => {
       );
     }
     expect(labelWrites).toHaveLength(2);
-    expect(await storesLabelled(bench.direct, ' ACME ltd')).toEqual([{ id: 'a', label: 'Acme Ltd' }]);
+    expect(await storesLabelled(bench.direct, ' ACME ltd')).toMatchObject([
+      { storeId: 'a', label: 'Acme Ltd' },
+    ]);
     expect(await storesLabelled(bench.direct, 'acme')).toEqual([]);
   });
 });

@@ -1,16 +1,20 @@
+import { awaitAftermath } from '../../client/actions/aftermath.ts';
 import { backfill, slotsInRange } from '../../client/actions/backfill.ts';
 import { eraseStore } from '../../client/actions/erase.ts';
+import { follow } from '../../client/actions/follow.ts';
 import { pause, resume } from '../../client/actions/pause.ts';
 import { findRedriveTargets, redriveAndWait } from '../../client/actions/redrive.ts';
 import { requestRun, runNow } from '../../client/actions/request-run.ts';
 import { runStore } from '../../client/actions/run-store.ts';
 import { pauseStore, resumeStore, resync, resyncAll } from '../../client/actions/steer.ts';
+import { audit } from '../../client/views/audit.ts';
 import { listFailures } from '../../client/views/failures.ts';
 import { storeHistory } from '../../client/views/history.ts';
 import { jobStatus } from '../../client/views/status.ts';
+import { readPlacement } from '../../ledger/slots/placements.ts';
 import { digestFailures } from '../../ops/console/failure-digest.ts';
 import { NeedsAction, PermanentFailure, SkipStore } from '../../workflows/job/errors.ts';
-import { DAY, HOUR, SECOND } from '../../workflows/schedule/slots.ts';
+import { DAY, HOUR, SECOND, slotAt } from '../../workflows/schedule/slots.ts';
 import { scene, storeIds, TODAY } from './scene.ts';
 
 const onDemand = { debounce: SECOND, concurrency: 1 };
@@ -300,4 +304,79 @@ test("a period that is named by its bounds is refused under 'latest', and no oth
     /only under periods/,
   );
   expect(calls).toHaveLength(2);
+});
+
+test('a follower that does not select the named store does not make the command wait for its own followers', async () => {
+  const { world, tickThrough } = scene({ stores: ['a'] });
+  const second = scene({ stores: [], beside: world, settings: { jobName: 'second', after: 'sync' } });
+  scene({ stores: [], beside: second.world, settings: { jobName: 'third', after: 'second' } });
+  await tickThrough(TODAY, TODAY + DAY);
+  const arn = await second.machine.start({ trigger: 'leader', stores: ['a'] });
+  const aftermath = await second.operate(async (job) => {
+    const outcome = await follow(job, { executionArn: arn, redriveCount: 0 }, {});
+    return awaitAftermath(job, [outcome], TODAY);
+  });
+  expect(aftermath.followers).toEqual([]);
+});
+
+test('a run on demand that a halt lets through is waited for', async () => {
+  const stores = storeIds(8);
+  let isDown = false;
+  const { world, tickThrough, operate, calls } = scene({
+    stores,
+    settings: { onDemand, canary: small },
+    run: () => isDown && refused(),
+  });
+  await tickThrough(TODAY, TODAY + DAY);
+  [world.codeVersion, isDown] = ['next', true];
+  await tickThrough(TODAY + DAY, TODAY + 2 * DAY);
+  expect((await operate(jobStatus)).health).toBe('halted');
+  isDown = false;
+  expect(await operate((job) => runNow(job, calls.at(-1).storeId))).toMatchObject({ state: 'green' });
+});
+
+test('audit advises no redrive for a run whose expiry has been accepted', async () => {
+  const { world, runSlot, operate } = scene({ stores: ['a'], settings: { maxLateness: HOUR } });
+  await world.clock.run({ time: TODAY + 2 * HOUR });
+  await runSlot({ at: new Date(TODAY).toISOString() });
+  expect(await operate(audit)).toMatchObject({ counts: { failed: 1 }, needsRedrive: true });
+  await operate(async (job) => redriveAndWait(job, await findRedriveTargets(job)));
+  expect(await operate(findRedriveTargets)).toEqual([]);
+  expect(await operate(audit)).toMatchObject({ counts: { failed: 1 }, needsRedrive: false, gaps: undefined });
+});
+
+test('a label that is part of a word in the error does not give its store a group of its own', async () => {
+  const run = () => Promise.reject(new PermanentFailure('shopify is down'));
+  const { runSlot, operate } = scene({ stores: [{ id: 'one', label: 'shop' }, 'two'], run });
+  await runSlot();
+  expect((await operate(listFailures)).groups).toMatchObject([{ count: 2 }]);
+});
+
+test('listed stores whose periods differ are each followed in their own', async () => {
+  const stores = [
+    { id: 'east', timeZone: 'Pacific/Auckland', at: '00:00' },
+    { id: 'west', timeZone: 'Pacific/Honolulu', at: '00:00' },
+  ];
+  const { world, runSlot, calls } = scene({ stores, settings: { buckets: 24 } });
+  const follower = scene({
+    stores: ['east', 'west'],
+    beside: world,
+    settings: { buckets: 24, jobName: 'after', after: 'sync' },
+  });
+  await world.clock.run({ time: TODAY + 12 * HOUR });
+  await runSlot({ stores: ['east', 'west'] });
+  await world.clock.run();
+  const periodsIn = (made) => Object.fromEntries(made.map(({ storeId, period }) => [storeId, period.id]));
+  expect(periodsIn(calls)).toEqual({ east: '2027-01-05', west: '2027-01-04' });
+  expect(periodsIn(follower.calls)).toEqual(periodsIn(calls));
+});
+
+test("a follower that is paused as a period begins takes its leader's placement for it", async () => {
+  const stores = storeIds(2);
+  const { world, tickThrough } = scene({ stores });
+  world.placement = 'uuid-modulo';
+  const follower = scene({ stores, beside: world, settings: { jobName: 'after', after: 'sync' } });
+  await follower.operate(pause);
+  await tickThrough(TODAY, TODAY + DAY);
+  expect(await readPlacement(follower.world.direct, slotAt(TODAY, world.settings))).toBe('uuid-modulo');
 });

@@ -260,4 +260,5 @@ test('a store is found by its ID before any label, and by its label in any case'
   ];
   const find = async (typed) => (await findStores({ stores }, typed, 0, placing())).map(({ id }) => id);
   expect([await find('1'), await find(' MÜLLER.example '), await find('none')]).toEqual([['1'], ['1'], []]);
+  expect(await find('müller.example'.normalize('NFD'))).toEqual(['1']);
 });

@@ -15,6 +15,7 @@ const OLDER = 'ledger/store/older-runs.ts';
 const READ = 'ledger/store/read-record.ts';
 const ROUND = 'ledger/store/round.ts';
 const STATE = 'ledger/store/run-state.ts';
+const STREAK = 'ledger/store/streak.ts';
 const STEPS = 'ledger/store/run-step.ts';
 const CHANGES = 'ledger/store/transitions.ts';
 const WINDOW = 'ledger/kinds/window.ts';
@@ -73,7 +74,8 @@ export const MUTANTS: Record<string, Mutant[]> = {
     ['Force starts afresh', CARRY, 'checkpoint.at < redo.before', 'false', 'starts afresh'],
     ['A force ends with retention', 'tasks/run/run-stores.ts', 'if (round.redo?.force)', 'if (false)', 'may have left history'],
     ['Force keeps the key', ATTEMPT, 'jobName, store.id, period,', "jobName, store.id + (round.redo?.before ?? ''), period,", 'keeps the idempotency key'],
-    ['A TTL is in seconds', OLDER, 'expiry / 1000', 'expiry', 'TTL is in seconds'],
+    ["A writer that loses leaves the winner's history", OLDER, '${digest(JSON.stringify(done))}', '0', 'has lost the race'],
+    ['A TTL is in seconds', OLDER, 'ttlAt(expiry)', 'expiry', 'TTL is in seconds'],
     ['Reads ignore expired items', 'ledger/table/check-item.ts', 'export function isUnexpired(', 'export const isUnexpired = () => true; function unused(', 'reads ignore'],
     ['A period before the mark is refused', STATE, "state !== 'forgotten' && !isFinishedStatus(state)", '!isFinishedStatus(state)', 'before the mark'],
     ['The mark never moves back', WRITE, 'Math.max(record.forgottenBefore, ', 'Math.max(0, ', 'before the mark'],
@@ -81,10 +83,10 @@ export const MUTANTS: Record<string, Mutant[]> = {
   'ledger/record': [
     ['A displaced run is copied', WRITE, 'await saveDisplacedRun(ledger, record, run)', '', 'keeps its attempts'],
     ['A copy needs a lower revision', OLDER, '#rev < :rev', '#rev <> :rev', 'copy that was delayed'],
-    ['A copy is ignored once its period is done', 'ledger/store/read-record.ts', 'isOpenStatus(recordedStatus(record, period))', 'true', 'copy that is ignored'],
+    ['A copy is ignored once its period is done', 'ledger/store/read-record.ts', '=> isUnfinishedStatus(recordedStatus(record, period))', '=> true', 'copy that is ignored'],
     ['An expired lease is written off', CHANGES, '!lease || lease.until >= now', 'true', 'shows as a crash'],
     ['A crash counts only if its run was due', CHANGES, "dueState({ ...released, pause: undefined }, period, round, startedAt) !== 'due'", 'false', 'was not due'],
-    ['The holder merges', CLAIM, 'if (saved) return true;', 'return true;', 'the holder merges'],
+    ['The holder merges', CLAIM, 'return saved && true;', 'return true;', 'the holder merges'],
     ['Older rows move out before 1 KB', WRITE, '1024 - 240', '1024', 'within one write unit'],
     ['Rows are copied before they are dropped', WRITE, 'await archiveRuns(ledger, record, archived);', '', 'loses no row'],
     ['A large result has an item of its own', WRITE, '<= MAX_INLINE_RESULT_BYTES', '< Infinity', "that store's partition"],
@@ -94,7 +96,7 @@ export const MUTANTS: Record<string, Mutant[]> = {
     ['The index lists a failed store', WRITE, '...attentionKeys(next, clock.now()),', '', 'lists a store while'],
     ['The index lists a failure that has moved out', ATTENTION, "periodsThatAre('failed')", 'periodsThatAre()', 'lists a store while'],
     ['A label is written only when it changes', WRITE, ' && label !== stored.label', '', 'present label alone'],
-    ['A hit on a label is confirmed', 'ledger/store/labels.ts', ' && foldLabel(label) === folded', '', 'present label alone'],
+    ['A hit on a label is confirmed', 'ledger/store/labels.ts', ' && foldLabel(label) === foldLabel(typed)', '', 'present label alone'],
     ["Steps are in the store's partition", STEPS, 'staticPkValue: pk', "staticPkValue: 'steps'", "that store's partition"],
     ['A step is never deleted', STEPS, 'new StepLayer(', 'new DynamoDBPersistenceLayer(', 'leaves no delete'],
     ['A completed step is not run again', STEPS, "saved?.getStatus() === 'COMPLETED'", 'false', 'runs again in the next period'],
@@ -116,7 +118,7 @@ export const MUTANTS: Record<string, Mutant[]> = {
     ['Erasure keeps the cursor', 'ledger/store/erase.ts', 'account?.cursor !== undefined', 'false', 'not billed again'],
   ],
   'simulation/requests': [
-    ['A run on demand does not lengthen the streak', CHANGES, 'if (isRequestRound(key))', 'if (false)', 'do not count as failed days'],
+    ['A run on demand does not lengthen the streak', STREAK, 'if (isRequestRound(key))', 'if (false)', 'do not count as failed days'],
     ['Requests: one that comes during a run gets another', REQUESTS, 'now + CLOCK_MARGIN > lastDueAt(known)', 'false', 'during a run cause one more'],
     ['Requests: a redrive keeps the failed run', REQUESTS, 'const after = requestedAt(run);', 'const after = now;', 'a redrive goes on with the failed run'],
     ['Requests: a delayed claim does not start a merged run again', REQUESTED, "isOvertaken ? 'skipped'", "false ? 'skipped'", 'a claim that was delayed'],
@@ -139,8 +141,8 @@ export const MUTANTS: Record<string, Mutant[]> = {
     ['Long work: a run that is stuck for a day is given up', CARRY, 'at - carriedAt > PATIENCE', 'false', 'after more than a day'],
     ['Long work: a short outage loses no import', CARRY, 'const PATIENCE = DAY;', 'const PATIENCE = 0;', 'outlasts an outage'],
     ['Long work: the earliest since wins', RESYNC, 'Math.min(since, pending)', 'since', 'takes the earliest since'],
-    ['Long work: a resync has a key of its own', WORK, "doesResyncOf ? ['resync', doesResyncOf] : []", '[]', 'stops a running import'],
-    ['Long work: needing action lengthens the streak', CHANGES, " && !needsAction(run))", ')', 'turns no slot red'],
+    ['Long work: a resync has a key of its own', WORK, 'if (doesResyncOf) parts', 'if (false) parts', 'stops a running import'],
+    ['Long work: needing action lengthens the streak', STREAK, " && !needsAction(run))", ')', 'turns no slot red'],
   ],
   'simulation/steering': [
     ['Long work: a force does not use up a resync', WINDOW, 'Math.max(windowEnd, pulledBackFrom)', 'windowEnd', 'does not use up a resync'],
@@ -160,7 +162,7 @@ export const MUTANTS: Record<string, Mutant[]> = {
     ['Only a success moves since on', LATEST, 'return { since: windowEnd, until };', 'return { since: until - 1000, until };', 'Promise 6:'],
     ['A stray rejection drops checkpoints', CHECKPOINTS, 'this.reached = this.start;', '', 'Promise 6:'],
     ['New code starts afresh', 'workflows/job/job.ts', '`code:${codeVersion}`', "'code'", 'Promise 6:'],
-    ['A task keeps to its parallelism', 'tasks/run/run-stores.ts', 'length: settings.parallelism', 'length: 4', 'Promise 7:'],
+    ['A task keeps to its parallelism', 'tasks/run/run-stores.ts', 'concurrency = settings.parallelism', 'concurrency = 4', 'Promise 7:'],
     ['A turn is waited for', 'tasks/run/throttle-calls.ts', 'Math.ceil(turn - this.clock.now())', '0', 'Promise 7:'],
     ['Ticks catch up', 'tasks/open/open-slot.ts', '(isTick || (trigger', '(false || (trigger', 'Promise 8:'],
     ['Failures are found by store', WRITE, '...attentionKeys(next, clock.now()),', '', 'Promise 9:'],
