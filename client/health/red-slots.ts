@@ -64,12 +64,8 @@ export async function checkSlot(job: DeployedJob, slot: KnownSlot, known: Confir
   let leftOthers = !record.rosterKey;
   // A force takes back outcomes, so a stale one proves nothing.
   const trustStale = round.redo ? undefined : isDoneInSlot;
-  for await (const standing of readStandings(
-    job,
-    await readStores(job.files, record.rosterKey),
-    round,
-    trustStale,
-  )) {
+  const roster = await readStores(job.files, record.rosterKey);
+  for await (const standing of readStandings(job, roster, round, trustStale)) {
     if (isDoneInSlot(standing.state)) continue;
     const failure = failuresInRecord(job, standing.record).find(
       ({ kind, period }) => kind === 'failed' && standing.period && isSamePeriod(period!, standing.period),

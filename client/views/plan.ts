@@ -118,6 +118,7 @@ export async function planJob(job: DeployedJob, secondsPerStore = 1, requestsADa
   const most = sizes.reduce((one, other) => Math.max(one, other));
   const fullest = sizes.indexOf(most);
   const kind = { settings, each: load.each, inGroup: job.groupName !== undefined };
+  const usage = monthlyUsage(sizes, kind, secondsPerStore, load.runsPerMonth);
   const onDemand = settings.onDemand?.concurrency ?? 0;
   const fullestSlotSeconds = slotSeconds(most, secondsPerStore, settings);
   return {
@@ -151,12 +152,7 @@ export async function planJob(job: DeployedJob, secondsPerStore = 1, requestsADa
             concurrency: settings.onDemand?.concurrency,
             needsConcurrency: concurrencyFor(requestsADay, secondsPerStore),
           },
-    monthlyCost: costOf(
-      monthlyUsage(sizes, kind, secondsPerStore, load.runsPerMonth),
-      kind,
-      secondsPerStore,
-      requestsADay,
-    ),
+    monthlyCost: costOf(usage, kind, secondsPerStore, requestsADay),
   };
 }
 

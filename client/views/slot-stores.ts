@@ -173,12 +173,8 @@ export class SlotStores {
       rejected ? { storeId, outcome: 'failed', error: rejected.error, rejected: true } : [],
     );
     const others = entries.filter(({ rejected }) => !rejected);
-    const standings = readStandings(
-      job,
-      others,
-      roundsOf(job, this.record),
-      consistent ? undefined : () => true,
-    );
+    const round = roundsOf(job, this.record);
+    const standings = readStandings(job, others, round, consistent ? undefined : () => true);
     for await (const { store: entry, record, state, run, period, error } of standings) {
       const shown = run?.period ?? period;
       const { result: _result, ...report }: Partial<RunReport> =

@@ -48,11 +48,8 @@ export async function unlockDead(
     for (const item of await group.getMany(batch.map(keyOf), true)) {
       const { token, startedAt, requestId } = checkItem(schema, item);
       if (!token || !requestId || !isDead(requestId)) continue;
-      await unlockStore(
-        group,
-        batch.find((id) => keyOf(id).pk === item.pk)!,
-        { token, startedAt },
-      );
+      const storeId = batch.find((id) => keyOf(id).pk === item.pk)!;
+      await unlockStore(group, storeId, { token, startedAt });
     }
   }
 }

@@ -6,13 +6,14 @@ import { checkItem, isUnexpired } from '../table/check-item.ts';
 import { digest, storeKey, ttlAt, type Key } from '../table/keys.ts';
 import type { Item, Ledger } from '../table/table.ts';
 import type { StoreRecord } from './record.ts';
+import { finishedRunSchema, finishedRunToItem, unfinishedRunToItem } from './run-item.ts';
 import {
-  finishedRunSchema,
-  finishedRunToItem,
   unfinishedRunSchema,
-  unfinishedRunToItem,
-} from './run-item.ts';
-import type { FinishedRun, Run, SucceededRun, UnfinishedRun } from './run.ts';
+  type FinishedRun,
+  type Run,
+  type SucceededRun,
+  type UnfinishedRun,
+} from './run.ts';
 
 // The items here are copies of what a record held, written just before the write that drops it from the record.
 // Nothing is committed in them: if that write never lands, the record still holds the run, and the record wins.

@@ -10,13 +10,8 @@ import { STORE_FORMAT, type Item } from '../table/table.ts';
 import { accountSchema, type Lease, type StoreRecord } from './record.ts';
 import { resyncSchema } from './resync.ts';
 import { redoSchema } from './round.ts';
-import {
-  finishedRunSchema,
-  finishedRunToItem,
-  unfinishedRunSchema,
-  unfinishedRunToItem,
-} from './run-item.ts';
-import { isFinished, isUnfinished } from './run.ts';
+import { finishedRunSchema, finishedRunToItem, unfinishedRunToItem } from './run-item.ts';
+import { isFinished, isUnfinished, unfinishedRunSchema } from './run.ts';
 import { pauseSchema } from './store-pause.ts';
 import { streakSchema } from './streak.ts';
 

@@ -1,17 +1,7 @@
 import * as v from 'valibot';
 import { periodSchema, periodToItem } from '../kinds/period-item.ts';
-import { optionalNumber, optionalText } from '../table/check-item.ts';
-import { slotSchema } from './round.ts';
-import {
-  checkpointSchema,
-  errorSchema,
-  INTERRUPTIONS,
-  usageSchema,
-  windowSchema,
-  type FinishedRun,
-  type StoredResult,
-  type UnfinishedRun,
-} from './run.ts';
+import { optionalNumber } from '../table/check-item.ts';
+import type { FinishedRun, StoredResult, UnfinishedRun } from './run.ts';
 
 /**
  * A finished run is a list with no names in it. Every write of a record is billed by its size,
@@ -65,29 +55,3 @@ export const finishedRunSchema: v.GenericSchema<unknown, FinishedRun> = v.union(
 export function unfinishedRunToItem(run: UnfinishedRun): object {
   return { ...run, period: periodToItem(run.period) };
 }
-
-const openRun = {
-  period: periodSchema,
-  at: v.number(),
-  codes: v.array(v.string()),
-  slot: slotSchema,
-  rounds: v.record(v.string(), usageSchema),
-  window: v.optional(windowSchema),
-  checkpoint: v.optional(checkpointSchema),
-  progress: v.optional(v.object({ done: optionalNumber, total: optionalNumber, note: optionalText })),
-  carriedAt: optionalNumber,
-  child: optionalText,
-  replaces: v.optional(v.object({ ...windowSchema.entries, at: optionalNumber })),
-};
-
-export const unfinishedRunSchema: v.GenericSchema<unknown, UnfinishedRun> = v.variant('status', [
-  v.object({
-    ...openRun,
-    status: v.literal('waiting'),
-    why: v.optional(v.picklist(INTERRUPTIONS)),
-    notBefore: optionalNumber,
-    error: v.optional(errorSchema),
-  }),
-  v.object({ ...openRun, status: v.literal('failed'), error: errorSchema }),
-  v.object({ ...openRun, status: v.literal('unselected') }),
-]);

@@ -1,9 +1,8 @@
 import * as v from 'valibot';
-import type { RunProgress } from '../../workflows/job/index.ts';
-import type { Slot } from '../../workflows/schedule/index.ts';
+import { periodSchema } from '../kinds/period-item.ts';
 import type { RunPeriod } from '../kinds/run-period.ts';
 import { flag, optionalNumber, optionalText, type Stored } from '../table/check-item.ts';
-import type { Round } from './round.ts';
+import { slotSchema, type Round } from './round.ts';
 
 /** An error as the ledger and the reports keep it. */
 export interface ErrorInfo {
@@ -34,7 +33,7 @@ export const checkpointSchema = v.object({
 
 /** What one round has spent on a run. */
 export type RoundUsage = Stored<typeof usageSchema>;
-export const usageSchema = v.object({
+const usageSchema = v.object({
   /** Those that have failed since the run last reached a new checkpoint. */
   attempts: v.number(),
   /** Running and waiting. */
@@ -98,44 +97,44 @@ export interface ExpiredRun extends AnyRun {
   readonly status: 'expired';
 }
 
-interface OpenRun extends AnyRun {
+const openRun = {
+  period: periodSchema,
+  at: v.number(),
+  codes: v.array(v.string()),
   /** The slot of the latest round that worked on it, unless that round only carried it over. */
-  readonly slot: Slot;
+  slot: slotSchema,
   /** By round key. */
-  readonly rounds: Readonly<Record<string, RoundUsage>>;
-  readonly window?: Window | undefined;
-  readonly checkpoint?: Checkpoint | undefined;
-  readonly progress?: RunProgress | undefined;
+  rounds: v.record(v.string(), usageSchema),
+  window: v.optional(windowSchema),
+  checkpoint: v.optional(checkpointSchema),
+  progress: v.optional(v.object({ done: optionalNumber, total: optionalNumber, note: optionalText })),
   /** Since when rounds of later slots or requests have been going on with it, and have reached no new checkpoint. */
-  readonly carriedAt?: number | undefined;
+  carriedAt: optionalNumber,
   /** The name of the child execution that last ran it. */
-  readonly child?: string | undefined;
+  child: optionalText,
   /** The success that this forced run is to replace. `at` is absent if its history has expired. */
-  readonly replaces?: (Window & { readonly at?: number | undefined }) | undefined;
-}
+  replaces: v.optional(v.object({ ...windowSchema.entries, at: optionalNumber })),
+};
 
-/** It has started, and is between two attempts or two checkpoints. */
-export interface WaitingRun extends OpenRun {
-  readonly status: 'waiting';
-  readonly why?: Interruption | undefined;
-  readonly notBefore?: number | undefined;
-  readonly error?: ErrorInfo | undefined;
-}
+export type UnfinishedRun = Stored<typeof unfinishedRunSchema>;
+export const unfinishedRunSchema = v.variant('status', [
+  // It has started, and is between two attempts or two checkpoints.
+  v.object({
+    ...openRun,
+    status: v.literal('waiting'),
+    why: v.optional(v.picklist(INTERRUPTIONS)),
+    notBefore: optionalNumber,
+    error: v.optional(errorSchema),
+  }),
+  v.object({ ...openRun, status: v.literal('failed'), error: errorSchema }),
+  // A redrive found that the source no longer gives the store. It is due again as soon as it is selected.
+  v.object({ ...openRun, status: v.literal('unselected') }),
+]);
 
-export interface FailedRun extends OpenRun {
-  readonly status: 'failed';
-  readonly error: ErrorInfo;
-}
-
-/** A redrive found that the source no longer gives the store. It is due again as soon as it is selected. */
-export interface UnselectedRun extends OpenRun {
-  readonly status: 'unselected';
-}
+export type WaitingRun = Extract<UnfinishedRun, { status: 'waiting' }>;
 
 /** A run that has settled its period. */
 export type FinishedRun = SucceededRun | SkippedRun | ExpiredRun;
-
-export type UnfinishedRun = WaitingRun | FailedRun | UnselectedRun;
 
 /** One store in one period. */
 export type Run = FinishedRun | UnfinishedRun;

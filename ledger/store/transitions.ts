@@ -18,11 +18,9 @@ import {
   latestRounds,
   usageIn,
   type ErrorInfo,
-  type FailedRun,
   type RoundUsage,
   type Run,
   type UnfinishedRun,
-  type UnselectedRun,
   type WaitingRun,
 } from './run.ts';
 import { isPaused } from './store-pause.ts';
@@ -76,7 +74,7 @@ export function withUsage(run: WaitingRun, round: Round, change: Partial<RoundUs
 }
 
 /** Fails the run for this round. Its checkpoint stays, so that a redrive goes on from there. */
-export function failRun(run: WaitingRun, round: Round, error: ErrorInfo): FailedRun {
+export function failRun(run: WaitingRun, round: Round, error: ErrorInfo): UnfinishedRun {
   const { why: _why, notBefore: _notBefore, ...rest } = withUsage(run, round, { failed: true });
   return { ...rest, status: 'failed', error };
 }
@@ -99,7 +97,7 @@ export function afterLastAttempt(
 }
 
 /** Leaves the period unsettled, and no longer a failure, because the source has stopped giving the store. */
-export function unselectRun(run: WaitingRun): UnselectedRun {
+export function unselectRun(run: WaitingRun): UnfinishedRun {
   const { why: _why, notBefore: _notBefore, error: _error, ...rest } = run;
   return { ...rest, status: 'unselected' };
 }
