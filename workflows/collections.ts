@@ -13,8 +13,11 @@ export async function toArray<Item>(items: AsyncIterable<Item>): Promise<Item[]>
   return all;
 }
 
-/** The total of the numbers, or of what `of` gives for each item. */
-export function sum<Item>(items: readonly Item[], of: (item: Item) => number | undefined = Number): number {
+/** The total of the numbers, or of what `of` gives for each item. Undefined counts as 0. */
+export function sum<Item>(
+  items: readonly Item[],
+  of: (item: Item) => number | undefined = (item) => item as number,
+): number {
   return items.reduce((total, item) => total + (of(item) ?? 0), 0);
 }
 

@@ -40,8 +40,8 @@ export function keyOf({ storeId, period, kind }: Failure): string {
   return `${period ? periodKey(period) : kind} ${storeId}`;
 }
 
-/** Whether the slot may have failed stores that the index does not list: it lags, and format 1 wrote none. */
-export function mayHideFailures({ state, record }: KnownSlot): boolean {
+/** The index lags, and format 1 wrote none. So a slot that has gone wrong may have failed stores that it does not list. */
+export function needsChecking({ state, record }: KnownSlot): boolean {
   return state === 'red' || (state === 'running' && record?.summary?.reportKey !== undefined);
 }
 

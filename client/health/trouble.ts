@@ -22,7 +22,7 @@ import { notReachedByName } from '../../tasks/for-client.ts';
 import { groupBy } from '../../workflows/collections.ts';
 import { DAY, slotStart } from '../../workflows/schedule/index.ts';
 import type { DeployedJob } from '../aws/deployed-job.ts';
-import { checkSlot, failuresInRecord, keyOf, mayHideFailures, weightOf } from './red-slots.ts';
+import { checkSlot, failuresInRecord, keyOf, needsChecking, weightOf } from './red-slots.ts';
 import { readSlots, spanSince, type KnownSlot, type Span } from './slot-states.ts';
 
 /** All that is wrong with a job. `status`, `failures`, `redrive` and the console each show a view of it. */
@@ -112,7 +112,7 @@ async function examine(
     readIndexed(job, ids, from),
     notReachedByName(job, ({ slot }) => slotStart(slot) >= from && slotStart(slot) < to),
   ]);
-  const unread = slots.filter(mayHideFailures).reverse();
+  const unread = slots.filter(needsChecking).reverse();
   let budget = limit;
   const affordable = unread.filter((known) => (budget -= weightOf(known) + COST_OF_REPORT) >= 0);
   const checks = await pMap(affordable, (known) => checkSlot(job, known, found), {

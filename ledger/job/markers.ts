@@ -56,7 +56,7 @@ const executionSchema = v.object({
   storeId: v.string(),
   slot: slotSchema,
   redo: v.optional(redoSchema),
-  /** Known once Select bucket has found the store. Under `periods: 'each'` there is none. */
+  /** Known once Select bucket has found the stores, if they share one. An owed period is here only if it was named. */
   period: v.optional(periodSchema),
   startedAt: v.number(),
   /** Its further stores, if it was given a list. */

@@ -39,7 +39,8 @@ export function withLeadersPeriods(
       );
     }
   };
-  const add = ({ settledIn: _slot, previousEnd: _end, ...period }: OwedPeriod): void => {
+  const add = ({ settledIn, previousEnd: _end, ...leaders }: OwedPeriod): void => {
+    const period = { ...leaders, leadersSlot: leaders.leadersSlot ?? settledIn };
     if (period.end <= Math.max(firstStart, cursor ?? 0)) return;
     periods.push(period.start < (cursor ?? 0) ? periodBetween(cursor ?? 0, period.end, schedule) : period);
     reached = Math.max(reached, period.end);
@@ -53,9 +54,11 @@ export function withLeadersPeriods(
   addLostUpTo(leader.account?.cursor ?? 0);
   owedPeriods(leader, now, 1).forEach(add);
 
-  // A run that no handler has worked on only marks the follower's place, and must not hold on to its bounds.
+  // A run that no handler has worked on only marks the follower's place, and must not hold on to an earlier copy of its period.
   const pending = pendingRun(record);
-  const isOutdated = pending?.codes.length === 0 && !record.lease && !hasBounds(pending.period, periods[0]);
+  const isCopy = (period: OwedPeriod): boolean =>
+    hasBounds(period, periods[0]) && period.leadersSlot === periods[0]?.leadersSlot;
+  const isOutdated = pending?.codes.length === 0 && !record.lease && !isCopy(pending.period);
   return {
     ...record,
     schedule,

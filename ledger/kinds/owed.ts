@@ -3,9 +3,8 @@ import { allRuns, runIn, type Account, type StoreRecord } from '../store/record.
 import type { Round } from '../store/round.ts';
 import {
   isFinished,
-  isLeadersSkip,
   isUnfinished,
-  isWrittenOff,
+  isWrittenOffByOperator,
   latestRounds,
   type FinishedRun,
   type Run,
@@ -61,7 +60,8 @@ export const owed: RunKind<OwedPeriod> = {
     if (isUnfinished(run) || isReopened(record, run.period)) return record;
     const cursor = record.account?.cursor ?? 0;
     const previousEnd = cursor === run.period.start ? undefined : cursor;
-    const row = { ...run, period: { ...run.period, settledIn: slotStart, previousEnd } };
+    const leadersSlot = run.period.leadersSlot === slotStart ? undefined : run.period.leadersSlot;
+    const row = { ...run, period: { ...run.period, settledIn: slotStart, previousEnd, leadersSlot } };
     return withCursorAfter({ ...record, runs: [...record.runs.slice(0, -1), row] }, run.period);
   },
 };
@@ -160,9 +160,10 @@ function accountAfter(account: Account, { id, end }: RunPeriod): Account {
 export function periodsInRound(record: StoreRecord, { slot, redo }: Round, named?: PeriodSpan): OwedPeriod[] {
   if (named && !isReopened(record, asOwed(named))) return owedPeriods(record, named.end, 1);
   const [from, to] = [slotStart(slot), slotEnd(slot)];
+  const isInSlot = (time: number | undefined): boolean => time !== undefined && from <= time && time < to;
   // A row of format 2 does not name its slot, which is then taken to be the one that it was written in.
-  const isOfSlot = (run: OwedRun, settledIn = run.period.settledIn ?? run.at): boolean =>
-    from <= settledIn && settledIn < to && !(isWrittenOff(run) && !isLeadersSkip(run));
+  const isOfSlot = (run: OwedRun): boolean =>
+    [run.period.settledIn ?? run.at, run.period.leadersSlot].some(isInSlot) && !isWrittenOffByOperator(run);
   const forced = allRuns(record)
     .filter(isFinished)
     .filter(isOwed)

@@ -19,6 +19,8 @@ export interface OwedPeriod extends PeriodSpan {
   readonly settledIn?: number | undefined;
   /** Where the store's previous period ended, or 0 for its first. It is absent if that is `start`. */
   readonly previousEnd?: number | undefined;
+  /** In a follower, the start of the slot that settled it in the leader, unless that is `settledIn`. A force of either slot redoes it. */
+  readonly leadersSlot?: number | undefined;
 }
 
 /** The period in which a run on demand began. Such a run settles no period. */

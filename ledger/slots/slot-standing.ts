@@ -79,11 +79,11 @@ export function slotStanding(
  * @param failed How many failed runs name this slot as theirs, however they were started.
  * @param check Without one, a red slot stays red.
  */
-export function withStoresNow<Slot extends SlotStanding>(
-  slot: Slot,
+export function withStoresNow<Known extends SlotStanding>(
+  slot: Known,
   failed: number,
   check?: SlotCheck,
-): Slot {
+): Known {
   const failing = Math.max(failed, check?.failures.length ?? 0);
   if (slot.state === 'green') return failing > 0 ? { ...slot, state: 'red', failing } : slot;
   if (slot.state !== 'red' || !check) return slot;

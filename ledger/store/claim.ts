@@ -6,7 +6,7 @@ import { leaseToItem } from './record-item.ts';
 import type { Lease, StoreRecord } from './record.ts';
 import { dueState, type DueState } from './run-state.ts';
 import { takeUpRun, withoutLease } from './transitions.ts';
-import { retryOnConflict, saveRecord } from './write-record.ts';
+import { CONFLICT, retryOnConflict, saveRecord } from './write-record.ts';
 
 const NOT_LEASED = 'attribute_not_exists(#lease)';
 
@@ -40,7 +40,7 @@ export class Claim {
       if (this.latest.lease?.token !== lease.token) return false;
       const saved = await saveRecord(ledger, change(this.latest));
       this.latest = saved ?? (await readRecord(ledger, storeId, questionOf(lease)));
-      return saved && true;
+      return saved ? true : CONFLICT;
     });
   }
 
@@ -101,7 +101,7 @@ async function decide(
     // The lease that refused the claim has run out, or was released a moment ago by a clock that is ahead.
     record =
       (await saveRecord(ledger, { ...record, lease })) ?? (await readRecord(ledger, storeId, question));
-    return undefined;
+    return CONFLICT;
   });
 }
 

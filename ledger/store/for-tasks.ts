@@ -7,6 +7,7 @@ export { hasRun, type Lease } from './record.ts';
 export {
   isFinished,
   isFinishedStatus,
+  isWrittenOffByOperator,
   needsAction,
   usageIn,
   type Checkpoint,

@@ -22,6 +22,8 @@ export interface StoreInRound {
   readonly refusal?: ErrorInfo | undefined;
   /** If it owes several periods, the round runs those that have ended by this time, one after another. */
   readonly owedUntil?: number | undefined;
+  /** In a follower, the IDs of the owed periods that this round has found waiting for the leader. They come last. */
+  readonly awaited?: readonly string[] | undefined;
   /** It has settled an owed period in this round. */
   readonly settled?: true | undefined;
 }
@@ -52,11 +54,12 @@ export function nextRun(record: StoreRecord, store: StoreInRound, round: Round, 
     return carried ? inPeriod(carried) : own;
   }
 
-  const { named, settled, owedUntil = Infinity } = store;
+  const { named, settled, awaited = [], owedUntil = Infinity } = store;
   const candidates = periodsInRound(record, round, named)
     .filter((period) => period.end <= owedUntil || isReopened(record, period))
     .map(inPeriod);
-  const [first] = URGENCY.flatMap((state) => candidates.filter((next) => next.state === state));
+  const inOrder = URGENCY.flatMap((state) => candidates.filter((next) => next.state === state));
+  const first = inOrder.find(({ period }) => !awaited.includes(period!.id)) ?? inOrder[0];
   if (first) return first;
   // Nothing is left to run. The store owed nothing, unless it has settled a period in this round or since the slot's time.
   // A period that was named has no run if a change of the store's lifetime has taken it away.

@@ -125,7 +125,7 @@ function comparable({ label, schedule, problem, account }: StoreRecord): unknown
     firstPeriod,
     firstStart,
     [given, ...lifetimes].map((lifetime) => [lifetime?.from, lifetime?.until]),
-    fromLeader?.map(({ id, start, end }) => [id, start, end]),
+    fromLeader?.map(({ id, start, end, leadersSlot }) => [id, start, end, leadersSlot]),
   ];
 }
 

@@ -20,7 +20,7 @@ import type { StoreRecord } from './record.ts';
 import { requestRoundKey, type Round } from './round.ts';
 import { errorOf, isUnfinished, type ErrorInfo } from './run.ts';
 import { failRun, takeUpRun, unselectRun, withRun } from './transitions.ts';
-import { retryOnConflict, saveRecord } from './write-record.ts';
+import { CONFLICT, retryOnConflict, saveRecord } from './write-record.ts';
 
 /** What someone asks of a store's next run on demand. */
 export interface Ask {
@@ -129,14 +129,14 @@ export function withFailedStart(
 export async function dropRequest(ledger: Ledger, storeId: string, hop: number, time: number): Promise<void> {
   await retryOnConflict(storeId, async () => {
     const record = await readRecord(ledger, storeId);
-    if (!hasRequest(record) || (record.request.hop ?? 0) !== hop || record.lease) return true;
+    if (!hasRequest(record) || (record.request.hop ?? 0) !== hop || record.lease) return undefined;
     const request = unservedAfter(record.request, time);
     const { revision } = record;
     const written =
       !request && isOnlyRequested(record)
         ? await ledger.table.delete(storeKey(storeId, 'record'), '#rev = :revision', { revision })
         : await saveRecord(ledger, { ...record, request, runs: withoutOpenRun(record) });
-    return written || undefined;
+    return written ? undefined : CONFLICT;
   });
 }
 

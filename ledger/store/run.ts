@@ -196,7 +196,7 @@ export function skippedByLeader(leader: string): string {
   return `${leader} skipped the store in this period`;
 }
 
-/** Whether the run only copies its leader's skip, which a force of the leader may undo. */
-export function isLeadersSkip({ reason }: SkippedRun): boolean {
-  return reason === skippedByLeader(reason.split(' ', 1).join());
+/** A follower's copy of its leader's skip is no such write-off, since a force of the leader may undo that. */
+export function isWrittenOffByOperator(run: Run | undefined): boolean {
+  return isWrittenOff(run) && run.reason !== skippedByLeader(run.reason.split(' ', 1).join());
 }

@@ -39,9 +39,9 @@ export function amendRecord(
     const record = await readRecord(ledger, storeId, question);
     const changed = change(record);
     if (!changed) return record;
-    if (record.revision > 0) return saveRecord(ledger, changed);
+    if (record.revision > 0) return (await saveRecord(ledger, changed)) ?? CONFLICT;
     await createRecord(ledger, storeId);
-    return undefined;
+    return CONFLICT;
   });
 }
 
@@ -95,14 +95,16 @@ export async function saveRecord(ledger: Ledger, record: StoreRecord): Promise<S
   return written ? { ...next, olderRuns: [...displaced, ...archived, ...record.olderRuns] } : undefined;
 }
 
-/** Repeats a change of a record for as long as it gives undefined, which says that someone else wrote first. */
+/** What a change gives `retryOnConflict` when someone else has written first. */
+export const CONFLICT = Symbol('conflict');
+
 export async function retryOnConflict<Result>(
   storeId: string,
-  change: () => Promise<Result | undefined>,
+  change: () => Promise<Result | typeof CONFLICT>,
 ): Promise<Result> {
   for (let tries = 0; tries < MAX_WRITE_TRIES; tries++) {
     const result = await change();
-    if (result !== undefined) return result;
+    if (result !== CONFLICT) return result;
   }
   throw new Error(`The ledger's record of store ${JSON.stringify(storeId)} keeps changing.`);
 }

@@ -92,7 +92,7 @@ export async function resync(
   };
 }
 
-/** @throws InvalidInput for a time in the future, or a job that bills. */
+/** Gives the job's state. @throws InvalidInput for a time in the future, or a job that bills. */
 export async function checkResync({ table, clock, settings }: Ledger, since: number): Promise<JobState> {
   if (!(since <= clock.now())) {
     throw new WorkflowError(

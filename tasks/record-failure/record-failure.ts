@@ -22,7 +22,7 @@ export interface FailedChild extends PackItem {
 }
 
 /**
- * Releases the stores of a task that died.
+ * Releases the stores of a task that died. A handler's own failure is in the record already, and only passes through.
  * @returns What the child execution fails with.
  */
 export async function recordFailure(

@@ -2,11 +2,13 @@ import { copyTimes, type RunTimes, type Tally } from '../../ledger/slots/index.t
 import {
   hasSettled,
   isFinalInRound,
+  isPaused,
   lastRunIn,
   lookUpRecords,
   needsNothingMore,
   nextRun,
   questionFor,
+  reopenForPausedStore,
   runIn,
   runState,
   whyFailed,
@@ -42,7 +44,11 @@ export async function readFindings(services: Services, state: RoundState): Promi
     trustStale: (store, record) =>
       (round.each ? hasSettled(record, store, round) && !round.redo?.force : !round.redo) &&
       needsNothingMore(nextRun(record, store, round, clock.now()).state),
-    visit: (store, record) => ({ store, record }),
+    async visit(store, record) {
+      // The pause may have come since Select bucket looked.
+      if (isPaused(record, clock.now())) await reopenForPausedStore(services, round, store);
+      return { store, record };
+    },
   });
   for await (const { store, record } of records) found.add(store, record);
   return found;

@@ -98,7 +98,7 @@ export async function judgeSlot(
   const isJobsFault = needsAction > 0 && (await readTooManyNeedingAction(services, needsAction));
   publishCounts(services, { ...summary, failed: failed + (isJobsFault ? needsAction : 0) }, state.published);
   if (!reportKey) return { ...state, ...tally, next: 'done', openKey: undefined, times: undefined };
-  const total = failed + sum(Object.values(tally), (count) => count);
+  const total = failed + sum(Object.values(tally));
   throw new WorkflowError('StoresFailed', report.cause(total, slot.time, files.url(reportKey)));
 }
 

@@ -40,6 +40,7 @@ export async function runStore(task: Task, store: RosterStore): Promise<RunEnd> 
   const { services, round } = task;
   const { clock, group } = services;
   const period = ownPeriod(store, round);
+  // A store that owes several periods has its task to itself, but only the first of them has all of its time.
   const alone = task.holder.alone && !task.hasCalled;
   const lease: Lease = {
     ...task.holder,

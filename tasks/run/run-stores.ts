@@ -104,6 +104,7 @@ function signalChild(troubled: readonly Troubled[], alone: boolean): void {
   const run = troubled[0]?.run;
   if (!alone || run?.status !== 'waiting') return;
   const wait = (run.notBefore ?? run.at) - run.at;
+  // With no wait in the run, `runAfter` has left the backoff to the child's Retry, which `childRetries` sets.
   if (run.why === 'threw' && wait === 0) throw new WorkflowError('StoreError', listFailures(troubled, 1));
   if (run.why === 'retryAfter' && wait > 0 && wait <= CHILD_WAITS.longestRetryAfter) {
     throw new WorkflowError('ShortWait', `The store asked to wait ${wait / 1000} s.`);

@@ -17,9 +17,10 @@ export const namedStores: Scope = {
   async open(services, { state, execution }) {
     const { storeId = '', stores, slot } = state;
     const startedAt = Date.parse(execution.startTime);
-    // A store that was skipped as uninstalled this morning may be installed now.
-    const redo = state.redo ?? (stores ? undefined : { before: startedAt, force: false });
-    // A leader names its period exactly. What a person typed may be any date in one, which Select bucket looks up.
+    // A store that was skipped as uninstalled this morning may be installed now. Its followers then hear of it as a list.
+    const redoesSkips = !stores || (state.unattended && !state.retriesTrial);
+    const redo = state.redo ?? (redoesSkips ? { before: startedAt, force: false } : undefined);
+    // A leader nearly always gives a period's ID. What a person typed may be any date in one, which Select bucket looks up.
     const period = state.unattended && state.period !== undefined ? nominalSpan(state.period) : undefined;
     const named = { storeId, otherIds: stores?.slice(1), period };
     await storeExecutions.put(services, { ...named, executionArn: execution.arn, slot, redo, startedAt });

@@ -35,7 +35,7 @@ import {
 } from '../shared/round-state.ts';
 import type { Services } from '../shared/services.ts';
 import { writeStores } from '../shared/store-lists.ts';
-import { holdBack } from './follow-leader.ts';
+import { awaitedBy, holdBack } from './follow-leader.ts';
 import { pack } from './packing.ts';
 
 const LEFT_WHILE_OWING: ErrorInfo = {
@@ -109,6 +109,8 @@ export async function beginPass(
     if (why === 'awaitingLeader') countIn(tally, why);
     else if (why === 'lost') {
       open.push(changed(store, { runsAs: undefined, failed: true, error: LOST_BY_LEADER }));
+    } else if (why === 'awaitingInPart') {
+      open.push(changed(store, { runsAs: undefined, awaited: awaitedBy(store) }));
     } else if (mustWait) open.push(changed(store, { runsAs: undefined }));
     else {
       open.push(store);

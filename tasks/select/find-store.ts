@@ -4,12 +4,14 @@ import {
   entryNoter,
   isFinishedStatus,
   isUnfinished,
+  isWrittenOffByOperator,
   meantPeriod,
   periodKey,
   prepareEntry,
   readHistory,
   readRecord,
   recordedStatus,
+  runIn,
   type JobTerms,
 } from '../../ledger/store/for-tasks.ts';
 import { isPastLateness, placingOf, WorkflowError, type Job } from '../../workflows/job/index.ts';
@@ -61,9 +63,9 @@ export async function findStore(
   const found = current.length > 0 ? current : await findStores(job, typed, start - 1, placing);
   const entry = await withLeadersSchedule(services, theOnly(found, typed));
   if (placing.periods === 'each') {
-    const store = { ...entry, ...(await nameOwedPeriod(services, entry, wanted, terms)) };
-    if (store.refusal) throw new WorkflowError('InvalidInput', store.refusal.message);
-    return { slot, store };
+    const { named, refusal } = await nameOwedPeriod(services, entry, wanted, terms);
+    if (refusal) throw new WorkflowError('InvalidInput', refusal.message);
+    return { slot, store: { ...entry, named } };
   }
 
   const visit = await visitFor(services, entry, wanted, placing);
@@ -93,12 +95,16 @@ export async function findListedStores(
     const given = found.find((entry) => entry.id === id);
     if (!given && leavesOutGone) continue;
     const entry = given ? await withLeadersSchedule(services, given) : { id, gone: true as const };
-    const asked =
-      placing.periods === 'each'
-        ? await nameOwedPeriod(services, entry, wanted, terms)
-        : { period: (await visitFor(services, entry, wanted, placing)).period };
-    // A follower need not have every period that its leader was asked for.
-    stores.push(leavesOutGone && 'refusal' in asked ? entry : { ...entry, ...asked });
+    if (placing.periods === 'latest') {
+      stores.push({ ...entry, period: (await visitFor(services, entry, wanted, placing)).period });
+      continue;
+    }
+    const { named, refusal, isWriteOff } = await nameOwedPeriod(services, entry, wanted, terms);
+    // A follower need not have the period that its leader was asked for, and may have had it written off.
+    // A force would then redo other periods in its place, or charge for this one after all.
+    const lacksPeriod = leavesOutGone && refusal !== undefined;
+    if (wanted.forcedSince !== undefined && (lacksPeriod || (isWriteOff && services.leader))) continue;
+    stores.push(lacksPeriod ? entry : { ...entry, named, refusal });
   }
   return stores;
 }
@@ -164,7 +170,7 @@ async function nameOwedPeriod(
   entry: OpenStore,
   { period, slot, forcedSince }: Wanted,
   terms: JobTerms,
-): Promise<Pick<RosterStore, 'named' | 'refusal'>> {
+): Promise<Pick<RosterStore, 'named' | 'refusal'> & { isWriteOff?: boolean }> {
   if (entry.problem !== undefined || entry.gone) return {};
   const now = services.clock.now();
   const known = await readRecord(services, entry.id);
@@ -177,7 +183,9 @@ async function nameOwedPeriod(
     period === undefined ? undefined : { id: period, ...timesIn(period, entry, slot, terms.placing) };
   const meant = meantPeriod(record, { asked, slot, forcedSince }, now);
   if (typeof meant === 'string') return { refusal: { name: 'InvalidInput', message: meant } };
-  return meant ? { named: { id: meant.id, start: meant.start, end: meant.end } } : {};
+  if (!meant) return {};
+  const { id, start, end } = meant;
+  return { named: { id, start, end }, isWriteOff: isWrittenOffByOperator(runIn(record, meant)) };
 }
 
 /** The span that a period's ID or a date stands for in the store's zone, up to the slot. Of a date ID, only its first day. */

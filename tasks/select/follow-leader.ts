@@ -5,6 +5,7 @@ import {
   followersRun,
   leadersState,
   lookUpRecords,
+  nextRun,
   owedPeriods,
   ownPeriod,
   readRecord,
@@ -22,8 +23,11 @@ import type { OpenStore, RoundState } from '../shared/round-state.ts';
 import type { Services } from '../shared/services.ts';
 import { readStores, type RosterStore } from '../shared/store-lists.ts';
 
-/** Why a follower's store does not run in this pass: its leader has not finished it, has settled it with no success, or cannot say. */
-export type HeldBack = 'awaitingLeader' | 'settled' | 'lost';
+/**
+ * Why a follower's store does not run in this pass: its leader has not finished it, has settled it with no success, or cannot say.
+ * With `awaitingInPart` the leader has not finished this period, and the store has others to see to.
+ */
+export type HeldBack = 'awaitingLeader' | 'awaitingInPart' | 'settled' | 'lost';
 
 /** The placement for a period that has none yet. A follower's stores run in its leader's slots. */
 export async function wantedPlacement(services: Services, job: Job, slot: Slot): Promise<Placement> {
@@ -95,14 +99,22 @@ export async function holdBack(
       if (state === 'forgotten' && period.kind === 'owed') {
         return round.redo?.force && !unattended ? undefined : [store.id, 'lost'];
       }
-      await amendRecord(services, store.id, { period, redo: round.redo }, (own) => {
+      const amended = await amendRecord(services, store.id, { period, redo: round.redo }, (own) => {
         const run = followersRun(services, own, period, round, state);
         return run && withRun(withDetails(own, store, round), run, round.slot);
       });
-      return [store.id, state === 'skipped' || state === 'expired' ? 'settled' : 'awaitingLeader'];
+      if (state === 'skipped' || state === 'expired') return [store.id, 'settled'];
+      const awaited = awaitedBy(store);
+      const next = round.each && nextRun(amended, { ...store, awaited }, round, services.clock.now()).period;
+      return [store.id, next && !awaited.includes(next.id) ? 'awaitingInPart' : 'awaitingLeader'];
     },
   });
   return { held: new Map(await toArray(answers)), mayRunUntil };
+}
+
+/** The store's periods that wait for the leader, with the one that this pass was to run. */
+export function awaitedBy({ awaited = [], period }: OpenStore): readonly string[] {
+  return period ? [...awaited, period.id] : awaited;
 }
 
 /** Where the first of the follower's owed periods starts that the leader has no success for. */

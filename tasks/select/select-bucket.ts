@@ -44,6 +44,7 @@ export async function selectBucket(
     const why = "The job's periods option has changed since this execution began.";
     throw newExecutionNeeded(services, state, why);
   }
+  // After a redrive the counts differ. A new round then begins below, under a new key and so with fresh attempts.
   if ('round' in state && state.round.redriveCount === execution.redriveCount) {
     scopeOf(state).checkStillKept(services, state);
     const leftovers = await readStores<OpenStore>(services.files, state.openKey);
@@ -81,10 +82,8 @@ function newExecutionNeeded(
   why: string,
 ): WorkflowError {
   // The redrive verb gives the new execution this one's stores, period and force.
-  const isPlain = storeId === undefined && !redo?.force;
-  const command = isPlain
-    ? `daywheel run ${settings.jobName} --at ${slot.time}`
-    : `daywheel redrive ${settings.jobName}`;
+  const verb = storeId === undefined && !redo?.force ? 'run' : 'redrive';
+  const command = `daywheel ${verb} ${settings.jobName} --at ${slot.time}`;
   return new WorkflowError('NewExecutionNeeded', `${why} Start a new one with: ${command}`);
 }
 

@@ -89,7 +89,7 @@ export interface RoundState extends Opened, Readonly<Tally> {
 }
 
 /** A store with no success or skip yet, and what this round has learnt about it. */
-export interface OpenStore extends RosterStore, Pick<StoreInRound, 'settled'> {
+export interface OpenStore extends RosterStore, Pick<StoreInRound, 'settled' | 'awaited'> {
   /** Has failed for good in this round. */
   readonly failed?: true | undefined;
   /** The period of the earlier run that the latest pass was to finish first. */

@@ -5,7 +5,7 @@ import { missedSlots } from '../../ledger/slots/missed-slots.ts';
 import { readPlacement } from '../../ledger/slots/placements.ts';
 import { readSlotRecords, type SlotRecord } from '../../ledger/slots/slot-records.ts';
 import { roundKey } from '../../ledger/store/round.ts';
-import { isFinished, needsAction, type FailedRun, type Run } from '../../ledger/store/run.ts';
+import { isFinished, needsAction, type Run } from '../../ledger/store/run.ts';
 import { MIN_RETENTION } from '../../workflows/job/settings.ts';
 import { bucketOf, type Placement } from '../../workflows/schedule/buckets.ts';
 import {
@@ -55,13 +55,18 @@ export class Audit {
   ) {
     machine.world.on('ended', (invocation, state) => this.noteRoster(invocation, state));
     machine.world.on('ledger lost', () => this.placements.clear());
+    const keptUntil = new Map<string, number>();
     machine.world.on('write', ({ pk, sk, placement, ttl }) => {
       if (pk !== 'placements') return;
       // Past its retention a period is forgotten, with its placement, and only a force runs it.
-      if (ttl * 1000 > machine.world.clock.now() && (this.placements.get(sk) ?? placement) !== placement) {
+      if (
+        keptUntil.get(sk)! > machine.world.clock.now() &&
+        (this.placements.get(sk) ?? placement) !== placement
+      ) {
         witness.fail(8, `The placement of ${sk} changed`);
       }
       this.placements.set(sk, placement);
+      keptUntil.set(sk, ttl * 1000);
     });
   }
 
@@ -225,7 +230,10 @@ export class Audit {
         .logsOf(id)
         .flatMap(({ writes }) => writes.flatMap((write) => (write.time <= time ? write.run : [])));
       const failedIn = (some: Run[]) =>
-        some.find((run): run is FailedRun => run.status === 'failed' && !!run.rounds[key]?.failed);
+        some.find(
+          (run): run is Extract<Run, { status: 'failed' }> =>
+            run.status === 'failed' && !!run.rounds[key]?.failed,
+        );
       const failure = failedIn(runs) ?? (finished ? undefined : failedIn(everyRun));
       const asksOwner = everyRun.some((run) => 'rounds' in run && run.rounds[key]?.needsAction);
       if (

@@ -4,6 +4,7 @@ import { pause, resume } from '../../client/actions/pause.ts';
 import { planRerun, rerun } from '../../client/actions/rerun.ts';
 import { runStore } from '../../client/actions/run-store.ts';
 import { skipPeriod } from '../../client/actions/skip.ts';
+import { pauseStore, resumeStore } from '../../client/actions/steer.ts';
 import { listFailures } from '../../client/views/failures.ts';
 import { storeHistory } from '../../client/views/history.ts';
 import { jobStatus } from '../../client/views/status.ts';
@@ -623,6 +624,20 @@ test('onFailure hears each length of a streak, although one pass is aborted', as
   expect([callsOf('bad').length, heard]).toEqual([4, [1, 2, 3, 4]]);
 });
 
+test('a force outlasts a pause of the store that comes during its round', async () => {
+  const run = (_, { sleep }) => sleep(20_000);
+  const { world, machine, through, operate, calls } = account({}, { run });
+  await through('2027-01-04');
+  await world.clock.run({ time: world.clock.now() + HOUR });
+  const arn = await machine.start({ at: '2027-01-04T00:00:00Z', force: true });
+  await world.clock.run({ time: world.clock.now() + 10_000 });
+  await operate((job) => pauseStore(job, 'a'));
+  await machine.end(arn);
+  await operate((job) => resumeStore(job, 'a'));
+  await through('2027-01-06');
+  expect(calls.filter(({ period }) => period.id === '2027-01-03')).toHaveLength(2);
+});
+
 describe('a follower', () => {
   function withFollower(leader, job: object = each) {
     const { world: first } = leader;
@@ -638,6 +653,78 @@ describe('a follower', () => {
     const operate = (operation) => leader.operate(() => operation(deployedJob(machine)));
     return { world, runs, operate };
   }
+
+  const anHourOn = ({ world }) => world.clock.run({ time: world.clock.now() + HOUR });
+
+  test("keeps its write-off through its leader's rerun", async () => {
+    const leader = account({ activeFrom: '2027-01-03' });
+    const { runs, operate } = withFollower(leader);
+    await operate(pause);
+    await leader.through('2027-01-04');
+    await operate((job) => skipPeriod(job, 'a', { period: '2027-01-03' }));
+    await operate(resume);
+    await anHourOn(leader);
+    expect(await leader.operate(async (job) => rerun(job, await planRerun(job, 'first')))).toHaveLength(1);
+    await leader.world.clock.run();
+    expect(runs).toEqual([]);
+  });
+
+  test('goes on while a forced period of its leader is stuck, and runs that once it has succeeded', async () => {
+    const leader = account({});
+    const { runs } = withFollower(leader);
+    await leader.through('2027-01-04');
+    leader.failing.add('2027-01-02');
+    await anHourOn(leader);
+    await leader.force('2027-01-02');
+    await leader.through('2027-01-08');
+    expect(runs).toEqual(leader.charges);
+    leader.failing.clear();
+    await leader.through('2027-01-09');
+    expect(runs.slice(-2)).toEqual(['01-02 01-03', '01-08 01-09']);
+  });
+
+  test("redoes all of a forced slot's periods, though its leader is stuck in the first", async () => {
+    const leader = account({});
+    const { runs } = withFollower(leader);
+    await leader.through('2027-01-04');
+    leader.failing.add('2027-01-01');
+    await anHourOn(leader);
+    await leader.runSlot({ at: '2027-01-04T00:00:00Z', force: true });
+    await leader.world.clock.run();
+    expect(runs.slice(3)).toEqual(['01-02 01-03', '01-03 01-04']);
+  });
+
+  test('forces nothing for a period that it never had', async () => {
+    const leader = account({});
+    const { runs } = withFollower(leader, { ...each, firstPeriod: '2027-01-04' });
+    await leader.through('2027-01-05');
+    await anHourOn(leader);
+    await leader.force('2027-01-02');
+    await leader.world.clock.run();
+    expect(runs).toEqual(['01-04 01-05']);
+  });
+
+  test.each(['2027-01-04', '2027-01-05'])(
+    "redoes a period that it settled late when the leader's slot of %s is forced",
+    async (date) => {
+      const leader = account({ activeFrom: '2027-01-03' });
+      const { runs, operate } = withFollower(leader);
+      // In the second case the follower has been waiting for the leader since the day before.
+      if (date === '2027-01-05') {
+        leader.failing.add('2027-01-03');
+        await leader.through('2027-01-04');
+        leader.failing.clear();
+      }
+      await operate(pause);
+      await leader.through(date);
+      await operate(resume);
+      await leader.through('2027-01-06');
+      await anHourOn(leader);
+      await leader.runSlot({ at: date, force: true });
+      await leader.world.clock.run();
+      expect(runs.filter((span) => span === '01-03 01-04')).toHaveLength(2);
+    },
+  );
 
   test('runs nothing that its leader wrote off for a store that had left', async () => {
     const leader = account({});

@@ -380,3 +380,16 @@ test("a follower that is paused as a period begins takes its leader's placement 
   await tickThrough(TODAY, TODAY + DAY);
   expect(await readPlacement(follower.world.direct, slotAt(TODAY, world.settings))).toBe('uuid-modulo');
 });
+
+test("a follower runs once a run by name has undone its leader's skip", async () => {
+  let isFrozen = true;
+  const run = () => isFrozen && Promise.reject(new SkipStore('Frozen'));
+  const { world, tickThrough, operate } = scene({ stores: ['a'], run });
+  const follower = scene({ stores: ['a'], beside: world, settings: { jobName: 'after', after: 'sync' } });
+  await tickThrough(TODAY, TODAY + HOUR);
+  isFrozen = false;
+  await world.clock.run({ time: TODAY + 2 * HOUR });
+  await operate((job) => runStore(job, 'a'));
+  await world.clock.run();
+  expect(follower.calls).toHaveLength(1);
+});

@@ -78,6 +78,7 @@ test('they agree on a share of all stores, and on stores by ID', async () => {
 test.each([
   ['SHOP-6.example ', 6],
   ['üNÏ 7', 7],
+  ['üNÏ 7'.normalize('NFD'), 7],
   [ROWS[10].label, 10],
   ["'; -- 11", 11],
   [ROWS[12].id.toUpperCase(), 12],

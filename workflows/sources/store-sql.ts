@@ -126,13 +126,16 @@ function storesWithIds(table: StoreTable, ids: readonly string[]): SqlFragment {
 
 /** PostgreSQL's own `upper` knows only ASCII in some locales, so the statement is told how to raise these letters. */
 function storesWithLabel(table: StoreTable, label: string): SqlFragment {
-  const letters = [...new Set(label + label.toLowerCase())].filter(
+  // An accent may be stored as part of its letter, or after it.
+  const forms = [...new Set([label, label.normalize('NFC'), label.normalize('NFD')])];
+  const letters = [...new Set(forms.join('') + forms.join('').toLowerCase())].filter(
     (letter) => letter.toUpperCase() !== letter && letter.toUpperCase().length === letter.length,
   );
   return selectRows(table, (select, bind) => {
     const [from, to] = [bind(letters.join('')), bind(letters.join('').toUpperCase())];
     const raised = (text: string): string => `translate(${text}, ${from}::text, ${to}::text)`;
-    return `${select} WHERE ${raised(labelText())} = ${raised(`${bind(label)}::text`)}`;
+    const wanted = forms.map((form) => raised(`${bind(form)}::text`));
+    return `${select} WHERE ${raised(labelText())} IN (${wanted.join(', ')})`;
   });
 }
 

@@ -86,7 +86,7 @@ export const MUTANTS: Record<string, Mutant[]> = {
     ['A copy is ignored once its period is done', 'ledger/store/read-record.ts', '=> isUnfinishedStatus(recordedStatus(record, period))', '=> true', 'copy that is ignored'],
     ['An expired lease is written off', CHANGES, '!lease || lease.until >= now', 'true', 'shows as a crash'],
     ['A crash counts only if its run was due', CHANGES, "dueState({ ...released, pause: undefined }, period, round, startedAt) !== 'due'", 'false', 'was not due'],
-    ['The holder merges', CLAIM, 'return saved && true;', 'return true;', 'the holder merges'],
+    ['The holder merges', CLAIM, 'return saved ? true : CONFLICT;', 'return true;', 'the holder merges'],
     ['Older rows move out before 1 KB', WRITE, '1024 - 240', '1024', 'within one write unit'],
     ['Rows are copied before they are dropped', WRITE, 'await archiveRuns(ledger, record, archived);', '', 'loses no row'],
     ['A large result has an item of its own', WRITE, '<= MAX_INLINE_RESULT_BYTES', '< Infinity', "that store's partition"],
@@ -132,7 +132,7 @@ export const MUTANTS: Record<string, Mutant[]> = {
     ['Billing: a rerun leaves a period whose steps may have expired', OWED, 'run.at <= keptFrom', 'false', 'once the steps may have expired'],
     ['Billing: a stuck period stays in the record', OWED, 'mayMoveOut: false', 'mayMoveOut: true', 'do not hold each other up'],
     ['Billing: a write that reopens a period keeps its steps', WRITE, 'of newlyOpened(record))', 'of [])', 'whichever write reopens it'],
-    ['Billing: a force leaves a write-off', OWED, ' && !(isWrittenOff(run) && !isLeadersSkip(run))', '', "operator's write-off alone"],
+    ['Billing: a force leaves a write-off', OWED, ' && !isWrittenOffByOperator(run)', '', "operator's write-off alone"],
   ],
   'simulation/long-work': [
     ['Long work: a new checkpoint gives the attempts back', RETRY, 'round, { attempts: 0 })', 'round, {})', 'count from the last new checkpoint'],
