@@ -25,7 +25,7 @@ export interface Outcome extends RoundRef, Partial<Readonly<Tally>> {
   /** Set when the execution ran one store, as the job spells it. */
   readonly storeId?: string | undefined;
   readonly onDemand?: true | undefined;
-  /** `held` was for one store, whose work is not done because it is paused or needs action. */
+  /** `held` was for one store, whose work is not done because it is paused, needs action or waits for its leader. */
   readonly state: 'green' | 'red' | 'held';
   readonly failed?: number | undefined;
   /** How many of the succeeded and skipped had finished before this round, and so did not run in it, if that is known. */
@@ -92,10 +92,11 @@ export async function follow(job: DeployedJob, round: RoundRef, how: Following):
   };
 }
 
-/** The execution of a store that is paused or needs action succeeds, although the store's work is not done. */
-export function stateOf({ storeId, error, paused, needsAction }: Partial<Outcome>): Outcome['state'] {
+/** The execution of a store that is paused, needs action or waits for its leader succeeds, although the store's work is not done. */
+export function stateOf(outcome: Partial<Outcome>): Outcome['state'] {
+  const { storeId, error, paused, needsAction, awaitingLeader } = outcome;
   if (error) return 'red';
-  return storeId !== undefined && (paused || needsAction) ? 'held' : 'green';
+  return storeId !== undefined && (paused || needsAction || awaitingLeader) ? 'held' : 'green';
 }
 
 /** Looks are further apart the longer the wait has lasted. It gives how long that was. */

@@ -114,7 +114,9 @@ function groupByExecution({ settings }: DeployedJob, outsideSlots: readonly Fail
       addToBatch(batches, `${executionArn}`, { slot, executionArn, storeIds });
     } else {
       const key = `${kind === 'overdue' ? kind : slotId(slot)} ${period?.id}`;
-      addToBatch(batches, key, { slot, period: period?.kind === 'owed' ? undefined : period?.id, storeIds });
+      // With no period named, a store runs all that it owed at the slot's start.
+      const isOwedBySlot = period?.kind === 'owed' && period.end <= slotStart(slot);
+      addToBatch(batches, key, { slot, period: isOwedBySlot ? undefined : period?.id, storeIds });
     }
   }
   return [...batches].map(([id, batch]) => ({ id, ...batch, failed: batch.storeIds.length }));
@@ -167,5 +169,9 @@ async function restart(job: DeployedJob, red: RedriveTarget, old: Execution | un
   const forceBefore = old?.request?.forceBefore;
   const force = forceBefore === undefined ? undefined : new Date(forceBefore).toISOString();
   const buckets = isCurrent ? slot.buckets : undefined;
-  return startExecution(job, 'redrive', { at: slot.time, buckets, force, stores, period });
+  const input = { at: slot.time, buckets, force, stores, period };
+  if (!stores) return startExecution(job, 'redrive', input);
+  // What a leader has asked for may hold stores and periods that its follower lacks.
+  const trigger = old?.request?.trigger === 'leader' ? 'leader' : undefined;
+  return startExecution(job, 'redrive', { ...input, trigger, replaces: red.executionArn });
 }

@@ -175,7 +175,7 @@ async function readIndexed(
   return { found, waiting, onHold };
 }
 
-/** Whether the failure keeps its slot red. A slot's own report names its expired runs, until a redrive has accepted them. */
+/** Whether the failure keeps its slot red. Only a slot's own report counts expired runs, until a redrive has accepted them, and bad fields, which belong to no slot. */
 function countsInSlot({ kind, onDemand }: Failure): boolean {
-  return kind !== 'overdue' && kind !== 'expired' && !onDemand;
+  return kind !== 'overdue' && kind !== 'expired' && kind !== 'invalid' && !onDemand;
 }

@@ -10,7 +10,7 @@ export {
   type Signature,
   type StoreAction,
 } from './actions.ts';
-export { approveBilling, checkBillingStart } from './billing-start.ts';
+export { approveBilling, checkBillingStart, firstBilledDate } from './billing-start.ts';
 export { bookTurns, spacingOf, type Spacing } from './book-turns.ts';
 export {
   admitStores,

@@ -57,8 +57,13 @@ export interface RunKind<Period extends RunPeriod = RunPeriod> {
   canStillRun(record: StoreRecord): boolean;
   /** Whether the store's successes have made up for a run that failed in the slot which starts at this time. */
   isMadeUpFor(record: StoreRecord, slotStart: number): boolean;
-  /** Applies all that follows from the run, which is the last of the record's. */
-  settle(record: StoreRecord, run: Run & { readonly period: Period }, slotStart: number): StoreRecord;
+  /** Applies all that follows from the run, which is the last of the record's and has taken the place of `replaced`. */
+  settle(
+    record: StoreRecord,
+    run: Run & { readonly period: Period },
+    slotStart: number,
+    replaced?: Run,
+  ): StoreRecord;
 
   /** Whether a period with this status may be run again, for someone who asks. */
   mayRedo(status: RecordedStatus, redo: Redo): boolean;

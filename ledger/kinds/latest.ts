@@ -1,6 +1,6 @@
 import { nominalSpan, slotStart, visitOfPeriod } from '../../workflows/schedule/index.ts';
 import { allRuns, runIn, type StoreRecord } from '../store/record.ts';
-import { isUnfinished, needsAction, type UnfinishedRun } from '../store/run.ts';
+import { awaitsLeader, isUnfinished, needsAction, type UnfinishedRun } from '../store/run.ts';
 import type { RunKind } from './kinds.ts';
 import { isOnDemand, withoutCoveredRuns } from './requested.ts';
 import type { LatestPeriod } from './run-period.ts';
@@ -44,17 +44,21 @@ export const latest: RunKind<LatestPeriod> = {
     return { since: wasImported ? until - (period.end - period.start) : undefined, until };
   },
 
-  settle(record, run) {
+  settle(record, run, _slotStart, replaced) {
     const { id } = run.period;
     const stillFailed =
-      run.status === 'waiting' && !needsAction(run) && record.periods.statusOf(id) === 'failed';
+      run.status === 'waiting' &&
+      !needsAction(run) &&
+      !awaitsLeader(run) &&
+      record.periods.statusOf(id) === 'failed';
     const booked = stillFailed ? record : { ...record, periods: record.periods.with(id, run.status) };
     if (run.status === 'succeeded') return withoutCoveredRuns({ ...booked, ...advanceWindow(booked, run) });
     if (isUnfinished(run)) {
       return run.replaces ? { ...booked, ...pullBackWindow(booked, run.replaces) } : booked;
     }
-    // A forced run that ends in a skip makes nothing good, so the window stays where the force pulled it.
-    return { ...booked, pulledBackFrom: undefined };
+    // A forced run that ends in a skip makes nothing good, so the next window covers the success that it replaced.
+    const pulled = replaced?.status === 'succeeded' && pullBackWindow(booked, replaced.window);
+    return { ...booked, ...pulled, pulledBackFrom: undefined };
   },
 };
 

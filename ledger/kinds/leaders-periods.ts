@@ -2,7 +2,7 @@ import { isBridgeId } from '../../workflows/schedule/index.ts';
 import { allRuns, type StoreRecord } from '../store/record.ts';
 import { runState, type RunState } from '../store/run-state.ts';
 import { periodBetween } from './cut-periods.ts';
-import { firstOf, type Terms } from './lifetimes.ts';
+import { firstOf, MAX_ADJUSTMENTS, type Terms } from './lifetimes.ts';
 import { isReopened, owedInOrder, owedPeriods, pendingRun, type OwedRun } from './owed.ts';
 import { hasBounds, type OwedPeriod, type RunPeriod } from './run-period.ts';
 
@@ -59,12 +59,15 @@ export function withLeadersPeriods(
   const isCopy = (period: OwedPeriod): boolean =>
     hasBounds(period, periods[0]) && period.leadersSlot === periods[0]?.leadersSlot;
   const isOutdated = pending?.codes.length === 0 && !record.lease && !isCopy(pending.period);
-  return {
-    ...record,
-    schedule,
-    account: { ...account, fromLeader: periods.slice(0, MAX_COPIED) },
-    ...(isOutdated && { runs: record.runs.filter((run) => run !== pending) }),
-  };
+  const copied = { ...record, schedule, account: { ...account, fromLeader: periods.slice(0, MAX_COPIED) } };
+  const runs = record.runs.filter((run) => run !== pending);
+  if (isOutdated) return { ...copied, runs };
+  if (!pending || record.lease || pending.period.end > firstStart) return copied;
+
+  // The first date to bill has passed a period that had begun.
+  const dropped = { why: 'dropped', from: pending.period.start, until: pending.period.end, at: now } as const;
+  const adjustments = [...(account.adjustments ?? []), dropped].slice(-MAX_ADJUSTMENTS);
+  return { ...copied, runs, streak: undefined, account: { ...copied.account, adjustments } };
 }
 
 /** How the leader stands in one of the follower's periods. It is `forgotten` if its cursor has passed and no row is left. */

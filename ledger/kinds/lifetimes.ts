@@ -10,7 +10,7 @@ export interface Terms extends Pick<Account, 'firstPeriod' | 'firstStart'> {
 }
 
 /** Keeps the record small if a source changes a lifetime every day. */
-const MAX_ADJUSTMENTS = 10;
+export const MAX_ADJUSTMENTS = 10;
 
 /** An account that was reopened with its old end left in place would owe nothing, and look healthy. */
 export function isReopenedByHalf({ account }: StoreRecord, given: Lifetime): boolean {

@@ -27,8 +27,8 @@ export function meantPeriod(
   const upTo = now < slotEnd(slot) ? now : slotStart(slot);
   const lastOwed = owedPeriods(record, upTo).at(-1);
   if (!asked && (lastOwed || forcedSince === undefined)) {
-    const isNewer = lastOwed && lastOwed.end > slotStart(slot) && reopenedPeriods(record).length === 0;
-    return isNewer ? lastOwed : undefined;
+    // With no period named, a force would redo what the slot has settled, and a round would stop at its limit of periods.
+    return forcedSince !== undefined || reopenedPeriods(record).length === 0 ? lastOwed : undefined;
   }
 
   const begun = owedInOrder(record.runs).map((run) => run.period);

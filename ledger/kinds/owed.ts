@@ -2,6 +2,7 @@ import { isDateId, slotEnd, slotStart, type PeriodSpan } from '../../workflows/s
 import { allRuns, runIn, type Account, type StoreRecord } from '../store/record.ts';
 import type { Round } from '../store/round.ts';
 import {
+  awaitsLeader,
   isFinished,
   isUnfinished,
   isWrittenOffByOperator,
@@ -36,7 +37,7 @@ export const owed: RunKind<OwedPeriod> = {
   statusOf(record, period) {
     const run = runIn(record, period);
     // A run stays failed while it is tried again, unless a later round has found that the store needs action.
-    const rounds = run?.status === 'waiting' ? latestRounds(run) : [];
+    const rounds = run?.status === 'waiting' && !awaitsLeader(run) ? latestRounds(run) : [];
     if (rounds.find(([, usage]) => usage.failed ?? usage.needsAction)?.[1].failed) return 'failed';
     return run?.status ?? (period.start < (record.account?.cursor ?? 0) ? 'forgotten' : 'notStarted');
   },

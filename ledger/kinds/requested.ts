@@ -5,7 +5,7 @@ import { isUnfinished, needsAction, type Run, type UnfinishedRun } from '../stor
 import { optionalNumber, optionalText, type Stored } from '../table/check-item.ts';
 import type { RunKind } from './kinds.ts';
 import type { RequestedPeriod, RunPeriod } from './run-period.ts';
-import { advanceWindow, earlier, windowed } from './window.ts';
+import { advanceWindow, earlier, pullBackWindow, windowed } from './window.ts';
 
 // A store may have hundreds of runs on demand in a day, so the record keeps them few. It holds one that is
 // unfinished at most, and between two scheduled runs it merges those that ended alike into one row.
@@ -93,8 +93,10 @@ export const requested: RunKind<RequestedPeriod> = {
   mayRedo: () => false,
 
   rerunOf({ runs }, run, { takesRequests }) {
-    if (!takesRequests || run.status !== 'succeeded') return undefined;
-    const { since = 0, until } = run.window;
+    // What an unfinished run has read so far stays behind its checkpoint, so that must be read again too.
+    const read = isUnfinished(run) ? run.checkpoint : run.status === 'succeeded' && run.window;
+    if (!takesRequests || !read) return undefined;
+    const { since = 0, until } = read;
     const covers = (other: Run): boolean =>
       other.status === 'succeeded' && requestedAt(other) > until && (other.window.since ?? 0) <= since;
     return runs.some(covers) ? undefined : { at: until, since };
@@ -115,9 +117,12 @@ export const requested: RunKind<RequestedPeriod> = {
       ({ status, codes }) => status === run.status && codes.join() === run.codes.join(),
     );
 
+    // A rerun says that what was read since that time is bad. If it ends with no success, the next window must cover that.
+    const redoFrom = run.status !== 'waiting' || needsAction(run) ? record.request?.since : undefined;
+    const pulled = redoFrom !== undefined && pullBackWindow(record, { since: redoFrom || undefined });
     return {
       ...record,
-      ...(run.status === 'succeeded' && advanceWindow(record, run)),
+      ...(run.status === 'succeeded' ? advanceWindow(record, run) : pulled),
       // After a failure the request stays until the relay has told of it.
       request: isUnfinished(run) ? record.request : unservedAfter(record.request, run.period.requested),
       runs: [...others.filter((other) => other !== twin), merged(twin, run)],

@@ -28,7 +28,10 @@ export function advanceWindow(record: StoreRecord, { window }: SucceededRun): Wi
 }
 
 /** A forced run says that the old success was bad. Until it is redone, the next window must cover that span. */
-export function pullBackWindow({ windowEnd, pulledBackFrom }: StoreRecord, replaced: Window): WindowEnd {
+export function pullBackWindow(
+  { windowEnd, pulledBackFrom }: StoreRecord,
+  replaced: Pick<Window, 'since'>,
+): WindowEnd {
   return {
     windowEnd: earlier(windowEnd, replaced.since),
     pulledBackFrom: Math.max(windowEnd ?? 0, pulledBackFrom ?? 0) || undefined,

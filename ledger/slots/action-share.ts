@@ -1,4 +1,4 @@
-import { DAY, slotLength } from '../../workflows/schedule/index.ts';
+import { DAY, shareOf, slotLength } from '../../workflows/schedule/index.ts';
 import { storesNeedingAction } from '../store/attention.ts';
 import type { Ledger } from '../table/table.ts';
 import { readSlotRecords, sumOf } from './slot-records.ts';
@@ -18,5 +18,7 @@ export async function readTooManyNeedingAction(ledger: Ledger, justSeen: number 
   if (stores < FEWEST) return false;
   const records = await readSlotRecords(ledger, now - DAY - slotLength(ledger.settings), now + 1);
   const ended = records.filter(({ summary }) => summary && summary.finishedAt > now - DAY);
-  return sumOf(ended, 'needsAction') > sumOf(ended, 'succeeded', 'skipped', 'failed');
+  // Each bucket counts once, or an hourly job's earlier successes would outweigh its stores for half a day.
+  const latest = [...new Map(ended.map((record) => [shareOf(record.slot).bucket, record])).values()];
+  return sumOf(latest, 'needsAction') > sumOf(latest, 'succeeded', 'skipped', 'failed');
 }

@@ -103,9 +103,9 @@ export function isStillOnFirstRound(slot: SlotStanding): boolean {
   return slot.state === 'running' && !slot.record?.summary && !isBackfilling(slot);
 }
 
-/** Whether the slot's execution ended before it could judge its stores, and some of them are still unfinished. */
-export function endedEarly({ state, record }: SlotStanding): boolean {
-  return state === 'red' && record !== undefined && !isSummarized(record);
+/** Whether the slot is red for stores that it never got to: it ended before it could judge them, or failed in their earlier runs. */
+export function endedEarly({ state, record, failing }: SlotStanding): boolean {
+  return state === 'red' && record !== undefined && (!isSummarized(record) || failing === 0);
 }
 
 export function neverRan({ state }: SlotStanding): boolean {

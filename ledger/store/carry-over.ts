@@ -63,10 +63,18 @@ export function periodToCarry(record: StoreRecord, own: RunPeriod, round: Round)
   if (!kindOf(own).isFinishedByNextRound || !kindOf(run.period).isFinishedByNextRound) return undefined;
   // The request of an owner who has acted also does the slot's run of that period, for which followers may be waiting.
   const isMended =
-    needsAction(run) && !isOnDemand(run) && isOnDemand({ period: own }) && own.start < run.period.end;
+    goesOnAfterAction(run, round) &&
+    !isOnDemand(run) &&
+    isOnDemand({ period: own }) &&
+    own.start < run.period.end;
   return (isMended && round.carriedVersion) || usableCheckpoint(record, run, round, round.carriedVersion)
     ? run.period
     : undefined;
+}
+
+/** Whether the run has needed action, or this round has taken it up since and is not done with it. */
+function goesOnAfterAction(run: UnfinishedRun, { key }: Round): boolean {
+  return needsAction(run) || (run.status === 'waiting' && key in run.rounds);
 }
 
 /**
@@ -82,10 +90,11 @@ export function carriedSince(record: StoreRecord, own: RunPeriod, slotStart: num
 /** Where a run that has begun belongs once this round takes it up, and since when it counts as carried over. */
 export function carriedInto(
   run: UnfinishedRun,
-  { slot }: Round,
+  round: Round,
   now: number,
 ): Pick<UnfinishedRun, 'slot' | 'carriedAt'> {
-  if (!(run.checkpoint ?? needsAction(run)) || run.slot.time === slot.time) {
+  const { slot } = round;
+  if (!(run.checkpoint ?? goesOnAfterAction(run, round)) || run.slot.time === slot.time) {
     return { slot, carriedAt: run.carriedAt };
   }
   return {

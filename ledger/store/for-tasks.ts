@@ -15,7 +15,7 @@ export {
   type WaitingRun,
   type Window,
 } from './run.ts';
-export type { Redo } from './round.ts';
+export { isRequestRound, type Redo } from './round.ts';
 
 // Pure questions: what a store should do next, how it stands, and what its handler is told.
 export {
@@ -30,7 +30,7 @@ export {
 export { dueState, recordedStatus, type DueState } from './run-state.ts';
 export { progressOf, usableCheckpoint } from './carry-over.ts';
 export { storeStanding, type Reach, type StoreStanding } from './standing.ts';
-export { failedRuns, invalidStore, runNeedingAction } from './failures.ts';
+export { failedRuns, hasRecovered, invalidStore, runNeedingAction } from './failures.ts';
 export { isStillUnreached } from './confirm.ts';
 export { idempotencyKeyOf, jobPeriodOf, planWork } from './work.ts';
 
@@ -41,7 +41,7 @@ export { storesEverLabelled } from './labels.ts';
 // Writing a record: under a lease, or from outside one.
 export { Claim, claimStore } from './claim.ts';
 export { amendRecord } from './write-record.ts';
-export { failUnfinished, followersRun, markUnselected, reopenForPausedStore } from './without-handler.ts';
+export { failUnfinished, followersRun, keepForceForLater, markUnselected } from './without-handler.ts';
 export { cacheHashesIn, deleteStore, keysOfStore, readErasedAccount, whileRewritingFiles } from './erase.ts';
 
 // Pure changes, to pass to those writes.

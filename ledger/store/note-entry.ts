@@ -14,7 +14,7 @@ import { readErasedAccount } from './erase.ts';
 import { readRecord, withArchivedRuns } from './read-record.ts';
 import type { Lifetime, StoreRecord } from './record.ts';
 import { withJobResyncs, type JobResync } from './resync.ts';
-import type { Round } from './round.ts';
+import { isRequestRound, type Round } from './round.ts';
 import { withLeasedRun } from './transitions.ts';
 
 /** What the job says of all its stores. */
@@ -133,10 +133,12 @@ function comparable({ label, schedule, problem, account }: StoreRecord): unknown
 export function withDetails(
   record: StoreRecord,
   store: Pick<StoreEntry, 'label' | 'schedule'>,
-  { each }: Round,
+  { each, key }: Round,
 ): StoreRecord {
   // What a store owes depends on its schedule, so Select bucket has written both before any run.
   if (each) return record;
+  // A request has just found the store's fields good. In a slot, Select bucket has seen to that.
+  const problem = isRequestRound(key) ? undefined : record.problem;
   // A job that has left `periods: 'each'` keeps each store's cursor, in case it goes back.
-  return { ...record, label: store.label, schedule: store.schedule, account: closedAccount(record) };
+  return { ...record, label: store.label, schedule: store.schedule, problem, account: closedAccount(record) };
 }

@@ -126,7 +126,9 @@ export function isKnown({ revision, runs }: StoreRecord): boolean {
 
 /** Whether any run of the store has begun. In its first attempt there is only a lease to show for that. */
 export function hasRun(record: StoreRecord): boolean {
-  return record.runs.length > 0 || (record.windowEnd ?? record.lease) !== undefined;
+  // A request that could not start leaves a run that no handler has worked on.
+  const hasBegun = record.runs.some(({ codes, period }) => codes.length > 0 || period.kind !== 'requested');
+  return hasBegun || (record.windowEnd ?? record.lease) !== undefined;
 }
 
 /** Whether the store last ran under `periods: 'each'`. */

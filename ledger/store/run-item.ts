@@ -11,10 +11,10 @@ export function finishedRunToItem(run: FinishedRun): unknown[] {
   const common = [run.status[0]! + run.status[1], periodToItem(run.period), run.at, run.codes];
   if (run.status === 'expired') return common;
   if (run.status === 'skipped') return [...common, run.attempts, run.reason];
-  const { attempts, window, ms, result, count } = run;
+  const { attempts, window, ms, result, count, resyncAt } = run;
   const stored = result && ('json' in result ? result.json : result);
   const row = [...common, attempts, window.since ?? null, window.until, ms, stored ?? null];
-  return count ? [...row, count] : row;
+  return resyncAt ? [...row, count ?? 0, resyncAt] : count ? [...row, count] : row;
 }
 
 const rowStart = [periodSchema, v.number(), v.array(v.string())] as const;
@@ -29,14 +29,14 @@ const resultSchema: v.GenericSchema<unknown, StoredResult> = v.union([
 ]);
 
 const windowPart = [v.nullable(v.number()), v.number()] as const;
-const resultPart = [v.nullable(resultSchema), optionalNumber] as const;
+const resultPart = [v.nullable(resultSchema), optionalNumber, optionalNumber] as const;
 
 export const finishedRunSchema: v.GenericSchema<unknown, FinishedRun> = v.union([
   v.pipe(
     v.tuple([v.literal('su'), ...rowStart, v.number(), ...windowPart, v.number(), ...resultPart]),
-    v.transform(([, period, at, codes, attempts, since, until, ms, result, count]): FinishedRun => {
+    v.transform(([, period, at, codes, attempts, since, until, ms, result, count, resyncAt]): FinishedRun => {
       const window = { since: since ?? undefined, until };
-      const rest = { result: result ?? undefined, ...(count && { count }) };
+      const rest = { result: result ?? undefined, ...(count && { count }), ...(resyncAt && { resyncAt }) };
       return { status: 'succeeded', period, at, codes, attempts, window, ms, ...rest };
     }),
   ),

@@ -83,6 +83,8 @@ export interface SucceededRun extends AnyRun {
   readonly result?: StoredResult | undefined;
   /** How many runs on demand this row stands for, if more than one. Its window covers them all. */
   readonly count?: number | undefined;
+  /** The time of the resync that it did, from which its key and steps are made. A force uses the same. */
+  readonly resyncAt?: number | undefined;
 }
 
 /** The handler threw `SkipStore`, or an operator wrote the period off. */
@@ -110,6 +112,8 @@ const openRun = {
   progress: v.optional(v.object({ done: optionalNumber, total: optionalNumber, note: optionalText })),
   /** Since when rounds of later slots or requests have been going on with it, and have reached no new checkpoint. */
   carriedAt: optionalNumber,
+  /** As for a success. */
+  resyncAt: optionalNumber,
   /** The name of the child execution that last ran it. */
   child: optionalText,
   /** The success that this forced run is to replace. `at` is absent if its history has expired. */

@@ -43,8 +43,8 @@ export function takeUpRun(record: StoreRecord, period: RunPeriod, round: Round, 
   const at = last && last !== known && last.at > now ? last.at + 1 : now;
   const fresh = { status: 'waiting', period, slot: round.slot, at } as const;
   if (known && isUnfinished(known)) {
-    const { rounds, window, checkpoint, progress, child, replaces } = known;
-    const kept = { rounds, window, checkpoint, progress, child, replaces, error: errorOf(known) };
+    const { rounds, window, checkpoint, progress, child, replaces, resyncAt } = known;
+    const kept = { rounds, window, checkpoint, progress, child, replaces, resyncAt, error: errorOf(known) };
     // A force starts afresh, so what it finishes is none of the earlier code's work.
     const codes = round.redo?.force && known.at < round.redo.before ? [] : known.codes;
     const run = { ...fresh, ...carriedInto(known, round, now), ...kept, codes };
@@ -57,7 +57,13 @@ export function takeUpRun(record: StoreRecord, period: RunPeriod, round: Round, 
     status === 'succeeded' || status === 'forgotten'
       ? replaced || { until: slotStart(round.slot) }
       : undefined;
-  return { ...fresh, rounds: {}, codes: [], replaces };
+  return {
+    ...fresh,
+    rounds: {},
+    codes: [],
+    replaces,
+    resyncAt: known?.status === 'succeeded' ? known.resyncAt : undefined,
+  };
 }
 
 /** The run with the attempt's child execution and code version noted. */
@@ -111,7 +117,7 @@ export function withRun(record: StoreRecord, given: Run, slot: Slot): StoreRecor
   const runs = [...record.runs.filter((other) => !isSamePeriod(other.period, period)), run];
   const pause = isPaused(record, run.at) ? record.pause : undefined;
   const next = { ...record, runs, pause, streak: streakAfter(record.streak, run, slotStart(slot)) };
-  return kindOf(period).settle(next, run, slotStart(slot));
+  return kindOf(period).settle(next, run, slotStart(slot), runIn(record, period));
 }
 
 /** An attempt writes no run until it ends. Its owed period has begun all the same, so this fixes its bounds before the terms change. */

@@ -1,19 +1,21 @@
 import type { StoreEntry } from '../../workflows/sources/index.ts';
 import type { RunPeriod } from '../kinds/run-period.ts';
 import type { Ledger } from '../table/table.ts';
+import { precedesForce } from './carry-over.ts';
 import { hasSettled, isDoneInSlot, nextRun, periodsOf, questionFor, type StoreInRound } from './next-run.ts';
-import { hasUnsavedRuns, isKnown, type StoreRecord } from './record.ts';
+import { withDetails } from './note-entry.ts';
+import { hasUnsavedRuns, isKnown, runIn, type StoreRecord } from './record.ts';
 import type { Round } from './round.ts';
 import { dueState, recordedStatus, type RunState } from './run-state.ts';
 import {
   errorOf,
   isFinishedStatus,
+  isUnfinished,
   skippedByLeader,
   type ErrorInfo,
   type FinishedRun,
   type Run,
 } from './run.ts';
-import { withDetails } from './note-entry.ts';
 import { CUT_OFF, failRun, takeUpRun, unselectRun, withRun } from './transitions.ts';
 import { amendRecord } from './write-record.ts';
 
@@ -21,15 +23,18 @@ import { amendRecord } from './write-record.ts';
 
 type Store = StoreInRound & Pick<StoreEntry, 'id' | 'label' | 'schedule'>;
 
-/** A forced round does not wait for a paused store. So this reopens the store's periods, and they run after the pause. */
-export async function reopenForPausedStore(ledger: Ledger, round: Round, store: Store): Promise<void> {
+/** A forced round does not wait for a store that is paused or has a bad field. So this reopens the store's periods, and they run later. */
+export async function keepForceForLater(ledger: Ledger, round: Round, store: Store): Promise<void> {
   if (!round.redo?.force) return;
   const at = Math.max(ledger.clock.now(), round.redo.before);
   await amendRecord(ledger, store.id, questionFor(store, round), (record) => {
     let changed: StoreRecord | undefined;
     for (const period of periodsOf(record, store, round)) {
-      const isRedone = isFinishedStatus(recordedStatus(record, period));
-      if (!isRedone || dueState(record, period, round, at) !== 'paused') continue;
+      const run = runIn(record, period);
+      const hasOldCheckpoint =
+        run && isUnfinished(run) && run.checkpoint && precedesForce(run.checkpoint, round);
+      if (!hasOldCheckpoint && !isFinishedStatus(recordedStatus(record, period))) continue;
+      if (!['paused', 'due'].includes(dueState(record, period, round, at))) continue;
       changed = withRun(changed ?? record, takeUpRun(changed ?? record, period, round, at), round.slot);
     }
     return changed;
@@ -102,9 +107,8 @@ export function followersRun(
   if (leaders === 'expired') return { ...unrun, status: 'expired' };
   const reason = skippedByLeader(settings.after!);
   if (leaders === 'skipped') return { ...unrun, status: 'skipped', attempts: 0, reason };
-  // A forced run that must wait reopens the period, so that whichever round follows the leader's success runs it.
-  const status = recordedStatus(own, period);
-  return status === 'notStarted' || (isFinishedStatus(status) && round.redo?.force)
-    ? { ...takeUpRun(own, period, round, at), why: 'leader' }
-    : undefined;
+  // This reopens a forced period, so that whichever round follows the leader's success runs it.
+  // It takes the place of a failure too, which no redrive could mend meanwhile.
+  const isWaiting = runIn(own, period)?.status === 'waiting' && !round.redo?.force;
+  return isWaiting ? undefined : { ...takeUpRun(own, period, round, at), why: 'leader' };
 }

@@ -35,9 +35,9 @@ export function idempotencyKeyOf(
   jobName: string,
   storeId: string,
   period: RunPeriod,
-  doesResyncOf: number | undefined,
+  resyncAt: number | undefined,
 ): string {
   const parts = [jobName, storeId, ...kindOf(period).keyOf(period)];
-  if (doesResyncOf) parts.push('resync', doesResyncOf);
+  if (resyncAt) parts.push('resync', resyncAt);
   return hash('sha256', JSON.stringify(parts), 'hex').slice(0, 32);
 }

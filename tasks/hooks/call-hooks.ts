@@ -1,5 +1,4 @@
 import { hookCalls, type HookFailure } from '../../ledger/job/index.ts';
-import { isOnDemand } from '../../ledger/store/index.ts';
 import { WorkflowError, type AroundContext, type Job } from '../../workflows/job/index.ts';
 import { SECOND, toPeriod, withDeadline } from '../../workflows/schedule/index.ts';
 import { callAround } from '../run/call-around.ts';
@@ -98,14 +97,14 @@ async function callsOf({ files }: Services, job: Job, input: HooksInput): Promis
   const notices = 'key' in failures ? await readLines<FailureNotice | null>(files, failures.key) : failures;
   return Array.from(notices, (notice) => {
     if (!notice) return null;
-    const { storeId, label, failedInARow } = notice;
+    const { storeId, label, failedInARow, onDemand = false } = notice;
     const { name, message } = notice.error;
     const about = { storeId, label, period: toPeriod(notice.period) };
     const make = async (): Promise<unknown> => {
       // A stack that pointed here would make an error tracker group all failures as one.
       const error = Object.assign(new Error(message), { name, stack: `${name}: ${message}` });
       const needsAction = name === 'NeedsAction';
-      return job.onFailure?.({ ...about, error, failedInARow, needsAction, onDemand: isOnDemand(notice) });
+      return job.onFailure?.({ ...about, error, failedInARow, needsAction, onDemand });
     };
     return { about, make };
   });

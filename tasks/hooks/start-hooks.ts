@@ -3,6 +3,7 @@ import {
   CUT_OFF,
   failedRuns,
   isOnDemand,
+  isRequestRound,
   runNeedingAction,
   whyFailed,
   type ErrorInfo,
@@ -29,6 +30,8 @@ export interface FailureNotice {
   readonly period: RunPeriod;
   readonly error: ErrorInfo;
   readonly failedInARow: number;
+  /** A slot may finish a request's run, and a request a slot's. This says which of the two made the attempt. */
+  readonly onDemand?: boolean | undefined;
 }
 
 /** What an execution of the hooks machine is started with. A file has a line for each notice, or `null` for one that was erased. */
@@ -44,17 +47,18 @@ export type HooksInput =
 export function noticeOf(
   { storeId, label, period, error = CUT_OFF }: FailedStore,
   { streak }: StoreRecord,
-  { slot }: Pick<Round, 'slot'>,
+  { slot, key }: Round,
 ): FailureNotice {
-  const failedInARow = streak?.count ?? (period && isOnDemand({ period }) ? 0 : 1);
-  return { storeId, label, period: period ?? periodOf(slot), error, failedInARow };
+  const onDemand = isRequestRound(key);
+  const failedInARow = streak?.count ?? (onDemand ? 0 : 1);
+  return { storeId, label, period: period ?? periodOf(slot), error, failedInARow, onDemand };
 }
 
 /** The failure's notice. Two slots may fail a store before either looks, so any that the streak lacks come first. */
 export function noticesOf(
   failure: FailedStore,
   record: StoreRecord,
-  round: Pick<Round, 'slot'>,
+  round: Round,
   settings: Settings,
 ): FailureNotice[] {
   const own = noticeOf(failure, record, round);

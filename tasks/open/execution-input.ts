@@ -24,6 +24,8 @@ export interface ExecutionInput {
   readonly trigger?: (typeof TRIGGERS)[number];
   /** Set by a leader whose schedule caused the round, so that its follower knows to expect every later slot. */
   readonly scheduled?: boolean;
+  /** Set by a redrive: the ARN of an execution for named stores whose work this one takes over. */
+  readonly replaces?: string;
 }
 
 /** The input, checked, with times as epoch milliseconds. */
@@ -37,6 +39,7 @@ export interface CheckedInput {
   readonly forceBefore: number | undefined;
   readonly trigger: ExecutionInput['trigger'];
   readonly scheduled: boolean;
+  readonly replaces: string | undefined;
 }
 
 /** So many of the longest IDs still fit a state's payload. */
@@ -57,6 +60,7 @@ const schema = v.strictObject(
     buckets: v.optional(v.unknown()),
     trigger: v.optional(v.picklist(TRIGGERS, 'Leave it out: the schedule sets it.')),
     scheduled: v.optional(v.unknown()),
+    replaces: v.optional(v.string('Leave it out: a redrive sets it.')),
     // The AWS console offers {"Comment": "..."} as a starting point.
     Comment: v.optional(v.unknown()),
   },
@@ -92,6 +96,7 @@ export function readExecutionInput(input: unknown, startTime: number, settings: 
     forceBefore: force === undefined || force === false ? undefined : forceBefore,
     trigger,
     scheduled: trigger === 'schedule' || (trigger === 'leader' && scheduled === true),
+    replaces: stores && output.replaces,
   };
 }
 

@@ -1,4 +1,4 @@
-import { noteOpening } from '../../ledger/job/index.ts';
+import { noteOpening, storeExecutions } from '../../ledger/job/index.ts';
 import { readSlotRecords } from '../../ledger/slots/index.ts';
 import { WorkflowError } from '../../workflows/job/index.ts';
 import { DAY, formatTime, slotAt, slotStart, type Slot } from '../../workflows/schedule/index.ts';
@@ -45,6 +45,9 @@ export async function openSlot(
     redo: forceBefore === undefined ? undefined : { before: forceBefore, force: true },
   };
   const redo = await scopeOf(opened).open(services, { state: opened, execution });
+  // This execution's marker now stands for those stores. If it leaves one out, nothing else would clear the old marker.
+  if (request.replaces) await storeExecutions.remove(services, request.replaces);
+
   if (isTick) services.publish({ Ticks: 1 });
 
   // The next tick tries both of these again, so a fault in them must not hold up this slot's own stores.

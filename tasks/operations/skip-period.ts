@@ -33,7 +33,10 @@ export async function skipPeriod(services: Services, job: Job, event: SkipEvent)
   const terms = termsOf(job, placing, services, await readJobState(services.table));
   // A store that no slot has visited yet owes what the source says.
   const known = await readRecord(services, storeId);
+  // What a follower's store owes comes from its leader, also after it has left the follower's source.
+  const { label, schedule } = known;
+  const owing = entry ?? (services.leader && known.account && { id: storeId, label, schedule });
   const note =
-    entry && (await prepareEntry(services, entryNoter(terms, now), known, entry, { each: eachOf(placing) }));
+    owing && (await prepareEntry(services, entryNoter(terms, now), known, owing, { each: eachOf(placing) }));
   return writeOffPeriod(services, storeId, { period, reason, closed: !entry, dryRun, now }, note);
 }

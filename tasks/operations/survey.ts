@@ -4,6 +4,7 @@ import { termsOf, type JobTerms } from '../../ledger/store/for-tasks.ts';
 import { placingOf, type Job } from '../../workflows/job/index.ts';
 import { newToken, slotAt, type Share } from '../../workflows/schedule/index.ts';
 import { indexSql, listStores, sourceAdvice, type RejectedId } from '../../workflows/sources/index.ts';
+import { withLeadersSchedules } from '../select/follow-leader.ts';
 import { FOLDERS } from '../shared/files.ts';
 import type { Services } from '../shared/services.ts';
 import { writeStores } from '../shared/store-lists.ts';
@@ -34,7 +35,7 @@ export async function survey(services: Services, job: Job, { at, share }: Survey
   const placing = placingOf(job, settings, settings, await readPlacement(services, slotAt(at, settings)));
   const { stores, rejected } = await listStores(job, share, at, placing);
   const key = `${FOLDERS.surveys}${newToken(clock)}.jsonl`;
-  await writeStores(files, key, stores);
+  await writeStores(files, key, await withLeadersSchedules(services, stores));
 
   return {
     key,

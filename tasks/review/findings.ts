@@ -8,7 +8,7 @@ import {
   needsNothingMore,
   nextRun,
   questionFor,
-  reopenForPausedStore,
+  keepForceForLater,
   runIn,
   runState,
   whyFailed,
@@ -46,7 +46,7 @@ export async function readFindings(services: Services, state: RoundState): Promi
       needsNothingMore(nextRun(record, store, round, clock.now()).state),
     async visit(store, record) {
       // The pause may have come since Select bucket looked.
-      if (isPaused(record, clock.now())) await reopenForPausedStore(services, round, store);
+      if (isPaused(record, clock.now())) await keepForceForLater(services, round, store);
       return { store, record };
     },
   });

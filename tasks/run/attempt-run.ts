@@ -47,6 +47,7 @@ export async function attemptRun(
   // Any run is cut short by a resync that comes after it began. Only one whose window reaches far enough does the resync.
   const latestResyncAt = claim.record.resync?.at;
   const doesResyncOf = isResync && latestResyncAt;
+  const resyncAt = doesResyncOf ?? begun.resyncAt;
   const start = {
     checkpoint: resumed,
     isFurther: false,
@@ -55,14 +56,14 @@ export async function attemptRun(
   const save = async (reached: Reached): Promise<void> => {
     const change = (record: StoreRecord): StoreRecord => {
       const run = workedOn(takeUpRun(record, period, round, clock.now()), claim.lease);
-      return withRun(record, withReached(run, round, window, reached), round.slot);
+      return withRun(record, withReached(run, round, { ...reached, window, resyncAt }), round.slot);
     };
     await claim.save(change).catch(warnOf(log, 'Could not save a checkpoint'));
   };
   const scope = { ...window, version, afterResync: latestResyncAt, isResync };
   const checkpoints = new Checkpoints(clock, scope, start, save);
   // A resync does the period's work again, so the steps of its earlier attempts must not stand in for its own.
-  const stepsPeriod = doesResyncOf ? { ...period, id: `${period.id}+resync${doesResyncOf}` } : period;
+  const stepsPeriod = resyncAt ? { ...period, id: `${period.id}+resync${resyncAt}` } : period;
   const steps = new OnceSteps(services, { storeId: store.id, period: stepsPeriod }, log);
   const schedule = store.schedule ?? jobSchedule(settings);
   let hasWarned = false;
@@ -75,7 +76,7 @@ export async function attemptRun(
     until: new Date(window.until),
     resync: isResync === true,
     attempt: used.attempts + 1,
-    idempotencyKey: idempotencyKeyOf(settings.jobName, store.id, period, doesResyncOf),
+    idempotencyKey: idempotencyKeyOf(settings.jobName, store.id, period, resyncAt),
     checkpoint: resumed && JSON.parse(resumed.json),
     cache: task.cache.forStore(store.id, log),
     once: steps.once,
@@ -106,5 +107,5 @@ export async function attemptRun(
   if (result.kind === 'turnedAway') task.limitIsFull = true;
   const ms = Math.max(0, clock.now() - startedAt - turns.queuedMs);
   await Promise.all([checkpoints.close(), steps.finish()]);
-  return { ...checkpoints.reached, result, window, ms, usedSteps: steps.used, doesResyncOf };
+  return { ...checkpoints.reached, result, window, resyncAt, ms, usedSteps: steps.used, doesResyncOf };
 }

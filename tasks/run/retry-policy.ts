@@ -26,16 +26,17 @@ export interface Attempt extends Reached {
   readonly usedSteps: boolean;
   /** The time of the resync that it was doing, if any. */
   readonly doesResyncOf: number | undefined;
+  /** That time, or the time of a resync that the run has done before. */
+  readonly resyncAt: number | undefined;
 }
 
 /** The run with what its attempt has reached. After a new checkpoint, the earlier failures no longer count. */
 export function withReached(
   run: WaitingRun,
   round: Round,
-  window: Window,
-  { checkpoint, progress, isFurther }: Reached,
+  { window, resyncAt, checkpoint, progress, isFurther }: Reached & Pick<Attempt, 'window' | 'resyncAt'>,
 ): WaitingRun {
-  const reached = { ...run, window, checkpoint, progress };
+  const reached = { ...run, window, resyncAt, checkpoint, progress };
   return isFurther
     ? withUsage({ ...reached, carriedAt: undefined, error: undefined }, round, { attempts: 0 })
     : reached;
@@ -51,8 +52,8 @@ export function runAfter(
   { round, alone }: Pick<Lease, 'round' | 'alone'>,
   settings: Settings,
 ): Run {
-  const { result, window } = attempt;
-  const reached = withReached(before, round, window, attempt);
+  const { result, window, resyncAt } = attempt;
+  const reached = withReached(before, round, attempt);
   const { period, codes, at: now } = before;
   const used = usageIn(reached, round);
   const attempts = used.attempts + 1;
@@ -84,7 +85,7 @@ export function runAfter(
 
   switch (result.kind) {
     case 'succeeded':
-      return { ...finished, status: 'succeeded', window, ms, result: storeResult(result.result) };
+      return { ...finished, status: 'succeeded', window, ms, resyncAt, result: storeResult(result.result) };
     case 'skipped':
       return { ...finished, status: 'skipped', reason: safeText(result.reason) };
     case 'retryAfter': {

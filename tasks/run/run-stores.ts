@@ -1,6 +1,7 @@
 import pMap from 'p-map';
 import {
   checkRetention,
+  firstBilledDate,
   forgottenBefore,
   haltedError,
   readJobState,
@@ -54,7 +55,7 @@ export async function runStores(
   // After a deploy the handler may mistake this round's periods for another kind. Select bucket says so next.
   const fits =
     round.each === eachOf(job) && stores.every(({ period }) => (period?.kind === 'owed') === !!round.each);
-  if (!fits || !(await checkRound(services, round, stores))) return { handedBack: stores.length };
+  if (!fits || !(await checkRound(services, job, round, stores))) return { handedBack: stores.length };
 
   const alone = stores.length === 1;
 
@@ -113,11 +114,12 @@ function signalChild(troubled: readonly Troubled[], alone: boolean): void {
 
 /**
  * Repeats Select bucket's checks of billing, retention and the pause, since the redrive of an aborted execution goes straight back into its Map.
- * @returns False if a version that is on trial has been deployed since the pass's stores were chosen.
+ * @returns False if a version that is on trial has been deployed since the pass's stores were chosen, or the first date to bill has changed.
  * @throws PastRetention, JobHalted or JobPaused.
  */
 async function checkRound(
   services: Services,
+  job: Job,
   round: ExecutionRound,
   stores: readonly RosterStore[],
 ): Promise<boolean> {
@@ -129,6 +131,7 @@ async function checkRound(
     for (const { period } of stores) checkRetention(round, keptFrom, period);
   }
   await refuseRedriveInPause(services, round, jobState);
+  if (round.billsFrom && round.billsFrom !== firstBilledDate(job, jobState)) return false;
   return round.chosenFor === services.codeVersion || !trialOf(services, jobState);
 }
 

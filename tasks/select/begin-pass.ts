@@ -14,7 +14,7 @@ import {
   ownPeriod,
   prepareEntry,
   questionFor,
-  reopenForPausedStore,
+  keepForceForLater,
   type ErrorInfo,
   type NoteEntry,
   type StoreRecord,
@@ -187,6 +187,8 @@ async function examine(
   }
   // What is wrong with a lifetime may show only beside the record.
   const problem = store.problem ?? (noteEntry && !store.gone ? record.problem?.message : undefined);
+  // An owed period does not depend on the field. Under `periods: 'latest'`, a store with a bad one has no period to reopen.
+  if (problem !== undefined && round.each && !store.refusal) await keepForceForLater(services, round, store);
   if (problem !== undefined && isPaused(record, clock.now())) return 'paused';
   if (problem !== undefined || store.refusal) return keep({ failed: true, problem });
   if (store.gone && !round.each) return (await markUnselected(services, round, store)) ?? keep({});
@@ -195,7 +197,7 @@ async function examine(
   }
 
   const { state, period, run } = nextRun(record, store, round, clock.now());
-  if (state === 'paused') await reopenForPausedStore(services, round, store);
+  if (state === 'paused') await keepForceForLater(services, round, store);
   // A run that expires during the round is a failure, which Review results reports.
   if (needsNothingMore(state) || (state === 'expired' && pass.number === 0)) return state;
   const toRun = round.each

@@ -22,7 +22,7 @@ import { lookUpStores } from '../../workflows/sources/index.ts';
 import { changed, type OpenStore } from '../shared/round-state.ts';
 import type { Services } from '../shared/services.ts';
 import { readStores, type RosterStore } from '../shared/store-lists.ts';
-import { withLeadersSchedule } from './follow-leader.ts';
+import { withLeadersSchedules } from './follow-leader.ts';
 
 /** The roster's stores as the source gives them now. Each keeps its period, even if it has moved to another slot since. */
 export async function compareRoster(
@@ -37,9 +37,8 @@ export async function compareRoster(
   const entries = new Map(selected.map((store) => [store.id, store]));
   const missing: string[] = [];
   for (const { id } of roster) if (!entries.has(id)) missing.push(id);
-  for (const entry of await lookUpStores(job, missing, slotStart(slot), placing)) {
-    entries.set(entry.id, await withLeadersSchedule(services, entry));
-  }
+  const others = await lookUpStores(job, missing, slotStart(slot), placing);
+  for (const entry of await withLeadersSchedules(services, others)) entries.set(entry.id, entry);
 
   return Array.from(roster, (frozen) => {
     const entry = entries.get(frozen.id);

@@ -2,7 +2,6 @@ import {
   ambiguousLabel,
   amendRecord,
   entryNoter,
-  isFinishedStatus,
   isUnfinished,
   isWrittenOffByOperator,
   meantPeriod,
@@ -36,7 +35,7 @@ import { findStores, lookUpStores, type StoreEntry } from '../../workflows/sourc
 import type { OpenStore } from '../shared/round-state.ts';
 import type { Services } from '../shared/services.ts';
 import type { RosterStore } from '../shared/store-lists.ts';
-import { withLeadersSchedule } from './follow-leader.ts';
+import { withLeadersSchedules } from './follow-leader.ts';
 
 /** What a one-store execution was asked for. `slot` holds the time that it was given. */
 export interface Wanted {
@@ -61,7 +60,7 @@ export async function findStore(
   const current = await findStores(job, typed, time, placing);
   // A store's latest slot may lie in the period before, for which the source may give other stores.
   const found = current.length > 0 ? current : await findStores(job, typed, start - 1, placing);
-  const entry = await withLeadersSchedule(services, theOnly(found, typed));
+  const entry = theOnly(await withLeadersSchedules(services, found), typed);
   if (placing.periods === 'each') {
     const { named, refusal } = await nameOwedPeriod(services, entry, wanted, terms);
     if (refusal) throw new WorkflowError('InvalidInput', refusal.message);
@@ -89,12 +88,13 @@ export async function findListedStores(
   leavesOutGone: boolean,
 ): Promise<OpenStore[]> {
   const { placing } = terms;
-  const found = await lookUpStores(job, wanted.stores, slotStart(wanted.slot), placing);
+  const listed = await lookUpStores(job, wanted.stores, slotStart(wanted.slot), placing);
+  const found = await withLeadersSchedules(services, listed);
   const stores: OpenStore[] = [];
   for (const id of wanted.stores) {
     const given = found.find((entry) => entry.id === id);
     if (!given && leavesOutGone) continue;
-    const entry = given ? await withLeadersSchedule(services, given) : { id, gone: true as const };
+    const entry = given ?? { id, gone: true as const };
     if (placing.periods === 'latest') {
       stores.push({ ...entry, period: (await visitFor(services, entry, wanted, placing)).period });
       continue;
@@ -118,7 +118,7 @@ export async function refuseIfLate(
   if (!period || problem !== undefined || !isPastLateness(services.settings, slot, services.clock.now())) {
     return;
   }
-  if (isFinishedStatus(recordedStatus(await readRecord(services, id, { period }), period))) return;
+  if (recordedStatus(await readRecord(services, id, { period }), period) === 'succeeded') return;
   throw new WorkflowError(
     'InvalidInput',
     `The store's slot for ${period.id} was at ${slot.time}, which is longer ago than maxLateness allows. Add --force to run it anyway.`,
@@ -171,16 +171,17 @@ async function nameOwedPeriod(
   { period, slot, forcedSince }: Wanted,
   terms: JobTerms,
 ): Promise<Pick<RosterStore, 'named' | 'refusal'> & { isWriteOff?: boolean }> {
-  if (entry.problem !== undefined || entry.gone) return {};
+  if (entry.gone || (entry.problem !== undefined && forcedSince === undefined)) return {};
   const now = services.clock.now();
   const known = await readRecord(services, entry.id);
   const note = await prepareEntry(services, entryNoter(terms, now), known, entry, { each: true });
   // A period may end at the moment when a change of the lifetime is first seen. Only a write fixes that moment.
   if (note(known)) await amendRecord(services, entry.id, {}, note);
   const { record } = await readHistory(services, entry.id);
-  if (record.problem) return {};
+  // A store with a bad field runs nothing now, but a force must know which period to keep for later.
+  if (record.problem && (forcedSince === undefined || !record.account)) return {};
   const asked =
-    period === undefined ? undefined : { id: period, ...timesIn(period, entry, slot, terms.placing) };
+    period === undefined ? undefined : { id: period, ...timesIn(period, record, slot, terms.placing) };
   const meant = meantPeriod(record, { asked, slot, forcedSince }, now);
   if (typeof meant === 'string') return { refusal: { name: 'InvalidInput', message: meant } };
   if (!meant) return {};
@@ -191,7 +192,7 @@ async function nameOwedPeriod(
 /** The span that a period's ID or a date stands for in the store's zone, up to the slot. Of a date ID, only its first day. */
 function timesIn(
   period: string,
-  entry: StoreEntry,
+  entry: Pick<StoreEntry, 'schedule'>,
   slot: Slot,
   placing: Placing,
 ): { first: number; last: number } {

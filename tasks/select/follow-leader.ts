@@ -67,10 +67,13 @@ export async function selectAfterLeader(
   return { stores, rejected: [] };
 }
 
-/** A follower's store has no schedule of its own. */
-export async function withLeadersSchedule(services: Services, entry: StoreEntry): Promise<StoreEntry> {
+/** A follower's stores have no schedules of their own. */
+export async function withLeadersSchedules(services: Services, entries: StoreEntry[]): Promise<StoreEntry[]> {
   const leader = leaderLedger(services);
-  return leader ? { ...entry, schedule: (await readRecord(leader, entry.id)).schedule } : entry;
+  if (!leader) return entries;
+  return toArray(
+    lookUpRecords(leader, entries, { visit: (entry, { schedule }) => ({ ...entry, schedule }) }),
+  );
 }
 
 /**

@@ -1,6 +1,7 @@
 import {
   advanceTrial,
   checkBillingStart,
+  firstBilledDate,
   forgottenBefore,
   haltedError,
   haltOf,
@@ -47,6 +48,11 @@ export async function selectBucket(
   // After a redrive the counts differ. A new round then begins below, under a new key and so with fresh attempts.
   if ('round' in state && state.round.redriveCount === execution.redriveCount) {
     scopeOf(state).checkStillKept(services, state);
+    // Only a round's first pass notes what each store owes, so with another first date to bill the round begins again.
+    const latest = state.round.billsFrom && (await readJobState(services.table));
+    if (latest && firstBilledDate(job, latest) !== state.round.billsFrom) {
+      return beginRound(services, job, { state, execution }, latest);
+    }
     const leftovers = await readStores<OpenStore>(services.files, state.openKey);
     // A deploy may have come since the last pass.
     const round = { ...state.round, carriedVersion: carriedVersionOf(job, services) };
@@ -113,6 +119,7 @@ async function beginRound(
     slot,
     redo,
     each: eachOf(job),
+    billsFrom: firstBilledDate(job, jobState),
     carriedVersion: carriedVersionOf(job, services),
   };
   const rosterKey = state.rosterKey ?? newFileKey(clock, round, 'roster.jsonl');

@@ -22,6 +22,8 @@ export interface ExecutionRef {
 export interface ExecutionRound extends Round, RoundRef {
   /** With `canary`, the version for which Select bucket chose the pass's stores. */
   readonly chosenFor?: string | undefined;
+  /** Under `periods: 'each'`, the first date that any store owed when the round began. */
+  readonly billsFrom?: string | undefined;
 }
 
 /** What the state machine hands to Open slot, Select bucket, Review results and Record failure. */

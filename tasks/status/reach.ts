@@ -1,8 +1,9 @@
 import pMap from 'p-map';
 import { storeExecutions, type JobState, type StoreExecution } from '../../ledger/job/index.ts';
-import { isSummarized, missedIn, readSlotRecords, type SlotStanding } from '../../ledger/slots/index.ts';
+import { missedIn, readSlotRecords, type SlotStanding } from '../../ledger/slots/index.ts';
 import {
   eachOf,
+  hasRecovered,
   isStillUnreached,
   readRecord,
   standingInSlot,
@@ -42,7 +43,7 @@ export async function readReach(
     const { slot, period: own } = latestVisit({ id, schedule }, time, placing);
     time = slotStart(slot) - 1;
     const { state: standing, period } = standingInSlot(record, { period: own }, { slot, each }, services);
-    if (standing !== 'notStarted' || !period) break;
+    if (standing !== 'notStarted' || !period || hasRecovered(record, period, slot)) break;
     const found = await findSlot(services, slot, state);
     const reason = await whyNotReached(services, found, id, runs.length > 0);
     if (!reason) {
@@ -80,7 +81,7 @@ async function whyNotReached(
   if (state === 'paused' && ranBefore) {
     return `Its slot was passed over, since the job ${record?.halted ? 'had halted' : 'was paused'}`;
   }
-  if (state !== 'red' || !record || isSummarized(record)) return undefined;
+  if (state !== 'red' || !record) return undefined;
   if (!record.rosterKey) return ranBefore ? 'Its slot failed before it had selected any store' : undefined;
   for (const { id } of await readStores(files, record.rosterKey)) {
     if (id === storeId) return 'Its slot ended before it got to this store';

@@ -57,6 +57,10 @@ function account(fields: object, options = {}, make = billingScene) {
   };
 }
 
+const anHourOn = ({ world }) => world.clock.run({ time: world.clock.now() + HOUR });
+const redriveAll = async (job) => redriveAndWait(job, await findRedriveTargets(job));
+const idsOf = (calls) => calls.map(({ period }) => period.id);
+
 const adjustmentsIn = ({ runs }) =>
   runs
     .filter((run) => run.adjustment)
@@ -638,6 +642,77 @@ test('a force outlasts a pause of the store that comes during its round', async 
   expect(calls.filter(({ period }) => period.id === '2027-01-03')).toHaveLength(2);
 });
 
+test('a date to bill from holds for a round that has begun', async () => {
+  let tries = 0;
+  const run = () => ++tries === 1 && Promise.reject(new RetryAfter(3600));
+  const { world, machine, operate, calls } = account({}, { run });
+  const arn = await machine.tick(TODAY);
+  await world.clock.run({ time: TODAY + HOUR / 6 });
+  await operate((job) => resume(job, { billFrom: '2027-01-03' }));
+  expect(await machine.end(arn)).toMatchObject({ status: 'SUCCEEDED' });
+  expect(idsOf(calls.slice(1))).toEqual(['2027-01-03']);
+});
+
+test('a date to bill from holds for the redrive of a round that was stopped before it', async () => {
+  const run = ({ period }, { sleep }) =>
+    period.id === '2027-01-01' && sleep(20_000).then(() => Promise.reject(new Error('503')));
+  const { world, machine, operate, calls } = account({}, { run });
+  const arn = await machine.tick(TODAY);
+  await world.clock.run({ time: TODAY + 10_000 });
+  await machine.abort(arn);
+  await anHourOn({ world });
+  await operate((job) => resume(job, { billFrom: '2027-01-03' }));
+  expect(await operate(redriveAll)).toMatchObject([{ state: 'green' }]);
+  expect(idsOf(calls.slice(1))).toEqual(['2027-01-03']);
+});
+
+test('a force with no period runs only what is owed', async () => {
+  const one = account({});
+  one.failing.add('2027-01-03');
+  await one.through('2027-01-04');
+  one.failing.clear();
+  await anHourOn(one);
+  await one.force();
+  expect(idsOf(one.calls.slice(3))).toEqual(['2027-01-03']);
+});
+
+test('a force outlasts the pause of a store with a bad field', async () => {
+  const one = account({});
+  await one.through('2027-01-04');
+  await one.operate((job) => pauseStore(job, 'a'));
+  one.edit({ timeZone: 'Pacific Time' });
+  await anHourOn(one);
+  await one.runSlot({ at: '2027-01-04T00:00:00Z', force: true });
+  one.edit({ timeZone: null });
+  await one.operate((job) => resumeStore(job, 'a'));
+  await one.through('2027-01-06');
+  expect(idsOf(one.calls).filter((id) => id === '2027-01-03')).toHaveLength(2);
+});
+
+test('a force that met a bad field is done by the redrive', async () => {
+  const one = account({});
+  await one.through('2027-01-06');
+  await anHourOn(one);
+  one.edit({ timeZone: 'Pacific Time' });
+  expect(await one.force('2027-01-02')).toMatchObject({ state: 'red' });
+  one.edit({ timeZone: null });
+  await one.operate(redriveAll);
+  expect(idsOf(one.calls.slice(5))).toEqual(['2027-01-02']);
+});
+
+test('a redrive runs a failed period that ended after its slot began', async () => {
+  const one = account({ activeFrom: '2027-01-03' }, { settings: { buckets: 24 } });
+  await one.through('2027-01-04');
+  await one.world.clock.run({ time: TODAY + DAY + 11.5 * HOUR });
+  one.edit({ activeUntil: '2027-01-05T11:20Z' });
+  one.failing.add('2027-01-05');
+  expect(await one.operate((job) => runStore(job, 'a'))).toMatchObject({ state: 'red' });
+  one.failing.clear();
+  await anHourOn(one);
+  await one.operate(redriveAll);
+  expect(await one.operate(findRedriveTargets)).toEqual([]);
+});
+
 describe('a follower', () => {
   function withFollower(leader, job: object = each) {
     const { world: first } = leader;
@@ -654,7 +729,67 @@ describe('a follower', () => {
     return { world, runs, operate };
   }
 
-  const anHourOn = ({ world }) => world.clock.run({ time: world.clock.now() + HOUR });
+  function declining({ world }, id: string) {
+    const { run } = world;
+    world.run = (context, invocation) =>
+      context.period.id === id ? Promise.reject(new PermanentFailure('No')) : run(context, invocation);
+    return () => (world.run = run);
+  }
+
+  test('forgives its stuck period before the date to bill from', async () => {
+    const leader = account({});
+    const follower = withFollower(leader);
+    const mend = declining(follower, '2027-01-02');
+    await leader.through('2027-01-04');
+    await follower.operate((job) => resume(job, { billFrom: '2027-01-04' }));
+    mend();
+    await leader.through('2027-01-05');
+    expect(follower.runs).toEqual(['01-01 01-02', '01-04 01-05']);
+  });
+
+  test('writes off all that a store which has left owes', async () => {
+    const leader = account({});
+    const follower = withFollower(leader);
+    const { world, runs, operate } = follower;
+    const { listStores } = world;
+    declining(follower, '2027-01-03');
+    await leader.through('2027-01-04');
+    world.listStores = async () => [];
+    await leader.through('2027-01-08');
+    expect(await operate((job) => skipPeriod(job, 'a', { period: '2027-01-03' }))).toMatchObject({
+      closed: true,
+    });
+    world.listStores = listStores;
+    await leader.through('2027-01-09');
+    expect(runs.slice(2)).toEqual(['01-08 01-09']);
+  });
+
+  test('forces no other period in place of one that it wrote off', async () => {
+    const leader = account({ activeUntil: '2027-01-03' });
+    const { runs, operate } = withFollower(leader);
+    leader.failing.add('2027-01-03');
+    await leader.through('2027-01-05');
+    await operate((job) => skipPeriod(job, 'a', { period: '2027-01-03' }));
+    leader.failing.clear();
+    await anHourOn(leader);
+    await leader.force();
+    await leader.world.clock.run();
+    expect(runs).toEqual(['01-01 01-02', '01-02 01-03']);
+  });
+
+  test('is mended after a rerun, in its pause, of a period that it wrote off', async () => {
+    const leader = account({ activeFrom: '2027-01-03' });
+    const { runs, operate } = withFollower(leader);
+    await operate(pause);
+    await leader.through('2027-01-04');
+    await operate((job) => skipPeriod(job, 'a', { period: '2027-01-03' }));
+    await anHourOn(leader);
+    await leader.operate(async (job) => rerun(job, await planRerun(job, 'first')));
+    await leader.world.clock.run();
+    await operate(resume);
+    await operate(redriveAll);
+    expect([runs, await operate(findRedriveTargets)]).toEqual([[], []]);
+  });
 
   test("keeps its write-off through its leader's rerun", async () => {
     const leader = account({ activeFrom: '2027-01-03' });

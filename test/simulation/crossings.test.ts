@@ -242,7 +242,9 @@ test('a slot that failed in a carried run is not mended until its own run is don
   await tickThrough(TODAY, TODAY + 2 * DAY);
   isDown = false;
   await operate(async (job) => redriveAndWait(job, (await findRedriveTargets(job)).slice(0, 1)));
-  expect(await operate(jobStatus)).toMatchObject({ needsRedrive: true });
+  expect(await operate(jobStatus)).toMatchObject({ needsRedrive: true, unfinishedSlots: 1 });
+  expect((await operate(listFailures)).slots).toMatchObject([{ slot: '2027-01-05T00:00:00Z' }]);
+  expect((await operate((job) => storeHistory(job, 'a'))).state).toBe('notReached');
 
   await operate(async (job) => redriveAndWait(job, await findRedriveTargets(job)));
   expect(calls.at(-1).until.getTime()).toBe(TODAY + DAY);

@@ -4,7 +4,7 @@ import type { Lease, StoreRecord } from '../../ledger/store/record.ts';
 import { periodKey, type RunPeriod } from '../../ledger/kinds/run-period.ts';
 import { isFinished, type Run } from '../../ledger/store/run.ts';
 import type { RunContext } from '../../workflows/job/job.ts';
-import { SELECT_CONCURRENCY } from '../../workflows/job/settings.ts';
+import { MIN_RETENTION, SELECT_CONCURRENCY } from '../../workflows/job/settings.ts';
 import { DAY, slotStart } from '../../workflows/schedule/slots.ts';
 import { MAX_SKEW, type Count } from './faults.ts';
 import type { Invocation } from './world/invocation.ts';
@@ -173,7 +173,10 @@ export class Witness {
     const owner = this.keys.get(idempotencyKey) ?? log;
     if (owner !== log && !(each && owner.isGone && !owner.success)) this.fail(2, `${name} shares its key`);
     const { at: claimedAt, readAt = claimedAt, resync } = this.claims.get(storeId)!;
-    const resyncAt = context.resync ? resync?.at : undefined;
+    // A run that has done a resync keeps that key when it is forced or redriven, for as long as the ledger keeps the run.
+    const sameKey = log.calls.find((earlier) => earlier.context.idempotencyKey === idempotencyKey);
+    const kept = this.world.clock.now() < span.end + MIN_RETENTION ? log.latest : sameKey;
+    const resyncAt = context.resync ? resync?.at : kept?.['resyncAt'];
     for (const earlier of log.calls) {
       // Each resync has a key of its own.
       const isSameWork = earlier.resyncAt === resyncAt;

@@ -98,7 +98,7 @@ export interface FailureEvent {
   readonly failedInARow: number;
   /** Whether the run threw `NeedsAction`. */
   readonly needsAction: boolean;
-  /** Whether it was a run on demand that failed. */
+  /** Whether a request made the attempt, and not a slot. Either may be finishing a run that the other began. */
   readonly onDemand: boolean;
 }
 

@@ -132,7 +132,14 @@ export const MUTANTS: Record<string, Mutant[]> = {
     ['Billing: a rerun leaves a period whose steps may have expired', OWED, 'run.at <= keptFrom', 'false', 'once the steps may have expired'],
     ['Billing: a stuck period stays in the record', OWED, 'mayMoveOut: false', 'mayMoveOut: true', 'do not hold each other up'],
     ['Billing: a write that reopens a period keeps its steps', WRITE, 'of newlyOpened(record))', 'of [])', 'whichever write reopens it'],
+    ['Billing: a task heeds a new first date', 'tasks/run/run-stores.ts', 'if (round.billsFrom && ', 'if (false && ', 'stopped before it'],
+    ["Billing: a leader's force leaves its follower's write-off", 'tasks/select/find-store.ts', 'isWriteOff && services.leader', 'false', 'keeps its write-off'],
     ['Billing: a force leaves a write-off', OWED, ' && !isWrittenOffByOperator(run)', '', "operator's write-off alone"],
+  ],
+  'simulation/redoing': [
+    ["A force keeps a resync's key", ATTEMPT, 'doesResyncOf ?? begun.resyncAt', 'doesResyncOf', 'keeps the key and steps'],
+    ['A forced skip pulls the window back', LATEST, '...booked, ...pulled,', '...booked,', 'turned into a skip'],
+    ['A failed rerun pulls the window back', REQUESTED, 'advanceWindow(record, run) : pulled', 'advanceWindow(record, run) : {}', 'rerun on demand that failed'],
   ],
   'simulation/long-work': [
     ['Long work: a new checkpoint gives the attempts back', RETRY, 'round, { attempts: 0 })', 'round, {})', 'count from the last new checkpoint'],
@@ -141,7 +148,7 @@ export const MUTANTS: Record<string, Mutant[]> = {
     ['Long work: a run that is stuck for a day is given up', CARRY, 'at - carriedAt > PATIENCE', 'false', 'after more than a day'],
     ['Long work: a short outage loses no import', CARRY, 'const PATIENCE = DAY;', 'const PATIENCE = 0;', 'outlasts an outage'],
     ['Long work: the earliest since wins', RESYNC, 'Math.min(since, pending)', 'since', 'takes the earliest since'],
-    ['Long work: a resync has a key of its own', WORK, 'if (doesResyncOf) parts', 'if (false) parts', 'stops a running import'],
+    ['Long work: a resync has a key of its own', WORK, 'if (resyncAt) parts', 'if (false) parts', 'stops a running import'],
     ['Long work: needing action lengthens the streak', STREAK, " && !needsAction(run))", ')', 'turns no slot red'],
   ],
   'simulation/steering': [

@@ -1,0 +1,113 @@
+// A force, a rerun or a resync must leave no bad work in place, and repeat no step.
+import { runNow } from '../../client/actions/request-run.ts';
+import { planRerun, rerun } from '../../client/actions/rerun.ts';
+import { runStore } from '../../client/actions/run-store.ts';
+import { pauseStore, resumeStore, resyncAll } from '../../client/actions/steer.ts';
+import { NeedsAction, PermanentFailure, SkipStore } from '../../workflows/job/errors.ts';
+import { DAY, HOUR, SECOND } from '../../workflows/schedule/slots.ts';
+import { scene, TODAY } from './scene.ts';
+
+const onDemand = { debounce: SECOND, concurrency: 1 };
+const refused = () => Promise.reject(new PermanentFailure('No'));
+const frozen = () => Promise.reject(new SkipStore('Frozen'));
+
+test('the next window covers a success that a force turned into a skip', async () => {
+  let isFrozen = false;
+  const { tickThrough, operate, calls } = scene({ stores: ['a'], run: () => isFrozen && frozen() });
+  await tickThrough(TODAY, TODAY + 2 * DAY);
+  isFrozen = true;
+  await operate((job) => runStore(job, 'a', { force: true }));
+  isFrozen = false;
+  await tickThrough(TODAY + 2 * DAY, TODAY + 3 * DAY);
+  expect(calls.at(-1).since.getTime()).toBe(TODAY);
+});
+
+test('a force keeps the key and steps of the resync that it redoes', async () => {
+  let sent = 0;
+  const { tickThrough, operate, calls } = scene({
+    stores: ['a'],
+    run: ({ once }) => once('send', () => ++sent),
+  });
+  await tickThrough(TODAY, TODAY + DAY);
+  await operate(resyncAll);
+  await tickThrough(TODAY + DAY, TODAY + 2 * DAY);
+  for (const _ of [1, 2]) await operate((job) => runStore(job, 'a', { force: true }));
+  expect([sent, calls[3].idempotencyKey]).toEqual([2, calls[1].idempotencyKey]);
+});
+
+test('a force that meets a paused import drops its checkpoint', async () => {
+  let isDown = true;
+  const { tickThrough, operate, calls } = scene({
+    stores: ['a'],
+    async *run({ checkpoint }) {
+      if (!checkpoint) yield 1;
+      if (isDown) throw new Error('503');
+    },
+  });
+  await tickThrough(TODAY, TODAY + DAY);
+  await operate((job) => pauseStore(job, 'a'));
+  await operate((job) => runStore(job, 'a', { force: true }));
+  await operate((job) => resumeStore(job, 'a'));
+  isDown = false;
+  const before = calls.length;
+  await tickThrough(TODAY + DAY, TODAY + 2 * DAY);
+  expect(calls[before]).toMatchObject({ checkpoint: undefined, since: undefined });
+});
+
+test('the next window covers a rerun on demand that failed', async () => {
+  let isDown = false;
+  const { world, tickThrough, operate, calls } = scene({
+    stores: ['a'],
+    settings: { onDemand },
+    run: () => isDown && refused(),
+  });
+  await tickThrough(TODAY, TODAY + DAY);
+  await world.clock.run({ time: TODAY + HOUR });
+  world.codeVersion = 'bad';
+  await operate((job) => runNow(job, 'a'));
+  [world.codeVersion, isDown] = ['mended', true];
+  await operate(async (job) => rerun(job, await planRerun(job, 'bad')));
+  isDown = false;
+  await tickThrough(TODAY + DAY, TODAY + 2 * DAY);
+  expect(calls.at(-1).since.getTime()).toBe(TODAY);
+});
+
+test('a rerun reads again what an unfinished import on demand has read under the version', async () => {
+  const { world, operate, calls } = scene({
+    stores: ['a'],
+    settings: { onDemand },
+    async *run({ checkpoint }, { services }) {
+      if (!checkpoint) yield 1;
+      if (services.codeVersion === 'bad') throw new Error('Bug');
+    },
+  });
+  [world.codeVersion, world.checkpointVersion] = ['bad', 'pages'];
+  await operate((job) => runNow(job, 'a'));
+  world.codeVersion = 'mended';
+  await operate(async (job) => rerun(job, await planRerun(job, 'bad')));
+  expect(calls.at(-1)).toMatchObject({ checkpoint: undefined, since: undefined });
+  expect((await operate((job) => planRerun(job, 'bad'))).runs).toBe(0);
+});
+
+test("an owner's request finishes the slot's run despite one error", async () => {
+  const errors = [new NeedsAction('Reconnect'), new Error('502')];
+  const run = () => errors.length > 0 && Promise.reject(errors.shift());
+  const { world, runSlot, operate, runOf } = scene({ stores: ['a'], settings: { onDemand }, run });
+  await runSlot();
+  await world.clock.run({ time: TODAY + HOUR });
+  await operate((job) => runNow(job, 'a'));
+  expect(await runOf('a')).toMatchObject({ status: 'succeeded', window: { until: TODAY } });
+});
+
+test('a new store whose first request could not start is not resynced for an earlier resync of all', async () => {
+  const { world, tickThrough, operate, callsOf } = scene({ stores: ['b'], settings: { onDemand } });
+  await tickThrough(TODAY, TODAY + DAY);
+  await operate(resyncAll);
+  await world.clock.run({ time: TODAY + HOUR });
+  world.stores.push({ id: 'a', timeZone: 'Eastern Time' });
+  expect(await operate((job) => runNow(job, 'a'))).toMatchObject({ state: 'red' });
+  world.stores[1] = 'a';
+  await operate((job) => runNow(job, 'a'));
+  await tickThrough(TODAY + DAY, TODAY + 2 * DAY);
+  expect(callsOf('a').map(({ resync }) => resync)).toEqual([false, false]);
+});
