@@ -159,7 +159,9 @@ async function redriveOne(job: DeployedJob, red: RedriveTarget): Promise<RoundRe
 
 /** Starts a new execution in place of one that cannot go on. What that one forced and finished stays finished. */
 async function restart(job: DeployedJob, red: RedriveTarget, old: Execution | undefined): Promise<RoundRef> {
-  const { slot, storeIds: stores, period = old?.request?.period } = red;
+  const { slot, storeIds, period = old?.request?.period } = red;
+  // It takes over all of the old one's stores, since one that is paused now must not lose its force.
+  const stores = old?.request?.stores ?? storeIds;
   const isCurrent = slot.every === job.settings.every;
   if (!isCurrent && !stores) {
     throw new OperationError(

@@ -44,7 +44,9 @@ export async function writeOffPeriod(
   };
   let answer = { outcome: 'running' } as SkipAnswer;
   await amendRecord(ledger, storeId, {}, (stored) => {
-    const record = note?.(stored) ?? stored;
+    const noted = note?.(stored);
+    // No slot notes a store that has left. If its leader has dropped a period since, only this can take that off its record.
+    const record = noted && (!closed || owedPeriods(noted, now, 1).length > 0) ? noted : stored;
     // The write is made again if its reply is lost, and must then not be taken for a refusal.
     if (answer.outcome === 'skipped' && runIn(record, answer.period)?.at === now) return undefined;
     answer = answerFor(record, periodId, closed, now);

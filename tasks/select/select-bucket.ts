@@ -51,7 +51,9 @@ export async function selectBucket(
     // Only a round's first pass notes what each store owes, so with another first date to bill the round begins again.
     const latest = state.round.billsFrom && (await readJobState(services.table));
     if (latest && firstBilledDate(job, latest) !== state.round.billsFrom) {
-      return beginRound(services, job, { state, execution }, latest);
+      const checked = await checkBillingStart(services, job, latest, Date.parse(execution.startTime));
+      if (checked.billingHalt) throw haltedError(checked.billingHalt);
+      return beginRound(services, job, { state, execution }, checked);
     }
     const leftovers = await readStores<OpenStore>(services.files, state.openKey);
     // A deploy may have come since the last pass.

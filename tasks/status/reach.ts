@@ -1,6 +1,6 @@
 import pMap from 'p-map';
 import { storeExecutions, type JobState, type StoreExecution } from '../../ledger/job/index.ts';
-import { missedIn, readSlotRecords, type SlotStanding } from '../../ledger/slots/index.ts';
+import { isSummarized, missedIn, readSlotRecords, type SlotStanding } from '../../ledger/slots/index.ts';
 import {
   eachOf,
   hasRecovered,
@@ -81,7 +81,7 @@ async function whyNotReached(
   if (state === 'paused' && ranBefore) {
     return `Its slot was passed over, since the job ${record?.halted ? 'had halted' : 'was paused'}`;
   }
-  if (state !== 'red' || !record) return undefined;
+  if (state !== 'red' || !record || (isSummarized(record) && !ranBefore)) return undefined;
   if (!record.rosterKey) return ranBefore ? 'Its slot failed before it had selected any store' : undefined;
   for (const { id } of await readStores(files, record.rosterKey)) {
     if (id === storeId) return 'Its slot ended before it got to this store';

@@ -666,6 +666,25 @@ test('a date to bill from holds for the redrive of a round that was stopped befo
   expect(idsOf(calls.slice(1))).toEqual(['2027-01-03']);
 });
 
+test('an earlier firstPeriod that is deployed in mid-round bills nothing unasked', async () => {
+  let tries = 0;
+  const { world, machine, tickThrough, callsOf } = scene({
+    job: { ...each, firstPeriod: '2027-01-04' },
+    stores: [
+      { id: 'a', activeFrom: '2026-12-01' },
+      { id: 'b', activeFrom: '2026-12-01', every: 'month' },
+    ],
+    run: () => ++tries === 1 && Promise.reject(new RetryAfter(3600)),
+  });
+  await tickThrough(TODAY, TODAY + HOUR);
+  await world.clock.run({ time: TODAY + DAY });
+  const arn = await machine.tick(TODAY + DAY);
+  await world.clock.run({ time: TODAY + DAY + HOUR / 6 });
+  world.job = { ...each, firstPeriod: '2026-12-01' };
+  expect(await machine.end(arn)).toMatchObject({ error: 'JobHalted' });
+  expect(callsOf('b')).toEqual([]);
+});
+
 test('a force with no period runs only what is owed', async () => {
   const one = account({});
   one.failing.add('2027-01-03');
@@ -762,6 +781,31 @@ describe('a follower', () => {
     world.listStores = listStores;
     await leader.through('2027-01-09');
     expect(runs.slice(2)).toEqual(['01-08 01-09']);
+  });
+
+  test('writes off a period that its leader dropped, for a store that has left', async () => {
+    const leader = account({ activeFrom: '2027-01-03' });
+    const { world, operate } = withFollower(leader);
+    leader.failing.add('2027-01-03');
+    await leader.through('2027-01-04');
+    leader.edit({ activeUntil: '2027-01-01' });
+    world.listStores = async () => [];
+    await leader.through('2027-01-05');
+    await operate((job) => skipPeriod(job, 'a', { period: '2027-01-03' }));
+    expect((await operate(listFailures)).failed).toBe(0);
+  });
+
+  test('follows a forced backlog as far as its leader got', async () => {
+    const leader = account({});
+    const { runs } = withFollower(leader);
+    leader.failing.add('2027-01-01');
+    await leader.through('2027-01-04');
+    leader.failing.clear();
+    leader.failing.add('2027-01-02');
+    await anHourOn(leader);
+    await leader.force();
+    await leader.world.clock.run();
+    expect(runs).toEqual(['01-01 01-02']);
   });
 
   test('forces no other period in place of one that it wrote off', async () => {

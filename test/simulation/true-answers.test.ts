@@ -1,8 +1,11 @@
 // What operators are told must be so, and what they are advised to do must help.
+import { eraseStore } from '../../client/actions/erase.ts';
 import { pause, resume } from '../../client/actions/pause.ts';
 import { findRedriveTargets, redriveAndWait } from '../../client/actions/redrive.ts';
 import { runNow } from '../../client/actions/request-run.ts';
+import { planRerun, rerun } from '../../client/actions/rerun.ts';
 import { runStore } from '../../client/actions/run-store.ts';
+import { pauseStore, resumeStore } from '../../client/actions/steer.ts';
 import { audit } from '../../client/views/audit.ts';
 import { listFailures } from '../../client/views/failures.ts';
 import { storeHistory } from '../../client/views/history.ts';
@@ -117,4 +120,29 @@ test('the Slack recipe fires when slots carry a request for three days', async (
   await operate((job) => runNow(job, 'a'));
   await tickThrough(TODAY + DAY, TODAY + 5 * DAY);
   expect(told).toEqual(['a']);
+});
+
+test("a redrive keeps the force for a follower's paused store", async () => {
+  const { world, tickThrough, operate } = scene({ stores: ['a', 'b'] });
+  const follower = scene({ stores: ['a', 'b'], beside: world, settings: after });
+  await tickThrough(TODAY, TODAY + HOUR);
+  await world.clock.run({ time: TODAY + HOUR });
+  await follower.operate(pause);
+  await operate(async (job) => rerun(job, await planRerun(job, 'first')));
+  await world.clock.run();
+  await follower.operate(resume);
+  await follower.operate((job) => pauseStore(job, 'b'));
+  await follower.operate(redriveAll);
+  await follower.operate((job) => resumeStore(job, 'b'));
+  await follower.operate((job) => runStore(job, 'b'));
+  expect(follower.callsOf('b')).toHaveLength(2);
+});
+
+test('an erased store is unknown although its slot was red', async () => {
+  const run = ({ storeId }) => storeId === 'b' && refused();
+  const { world, tickThrough, operate } = scene({ stores: ['a', 'b'], run });
+  await tickThrough(TODAY, TODAY + HOUR);
+  world.stores = ['b'];
+  await operate((job) => eraseStore(job, 'a'));
+  expect((await operate((job) => storeHistory(job, 'a'))).state).toBe('unknown');
 });
