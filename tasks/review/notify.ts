@@ -58,9 +58,9 @@ export async function startFollowers(
     buckets: slot.buckets,
     trigger: 'leader',
     scheduled: state.unattended && (await readJobState(services.table)).firstSlot !== undefined,
-    ...named,
     // What the follower made from a run that has been forced is as bad as that run was.
     force: round.redo?.force ? new Date(round.redo.before).toISOString() : undefined,
+    ...named,
   };
   const name = followerExecutionName(early ? `${round.key}-${pass.number}` : round.key);
   await startEach(services, execution.stateMachineArn, name, input);

@@ -60,10 +60,15 @@ export const namedStores: Scope = {
   // Each store is guarded by its own record.
   checkStillKept() {},
 
-  async forFollowers({ files }, { rosterKey, period }) {
+  async forFollowers({ files, clock }, { rosterKey, period, redo }) {
     const stores = [...(await readStores(files, rosterKey))];
-    // Where the periods differ, a follower is asked what its leader was, and finds each store's in the same way.
-    return { stores: stores.map(({ id }) => id), period: sharedPeriod(stores)?.id ?? period };
+    return {
+      stores: stores.map(({ id }) => id),
+      // Where the periods differ, a follower is asked what its leader was, and finds each store's in the same way.
+      period: sharedPeriod(stores)?.id ?? period,
+      // A rerun's force dates from its plan, and a follower may have gone on with the bad runs for hours since.
+      force: redo?.force ? new Date(clock.now()).toISOString() : undefined,
+    };
   },
 
   end: (services, { execution }) => storeExecutions.remove(services, execution.arn),

@@ -35,8 +35,11 @@ export interface Scope {
   noteRoster(services: Services, event: StepEvent<RoundState>, selection: Selection): Promise<void>;
   /** Ends a round that may no longer run. */
   checkStillKept(ledger: Ledger, state: RoundState): void;
-  /** Which stores and period the job's followers are to run. */
-  forFollowers(services: Services, state: RoundState): Promise<Pick<ExecutionInput, 'stores' | 'period'>>;
+  /** Which stores and period the job's followers are to run, and any other force than the round's own. */
+  forFollowers(
+    services: Services,
+    state: RoundState,
+  ): Promise<Pick<ExecutionInput, 'stores' | 'period' | 'force'>>;
   /** Records how the round has ended. */
   end(services: ControlServices, event: StepEvent<RoundState>, summary: Summary): Promise<void>;
 }

@@ -22,7 +22,7 @@ import type { World } from './world/world.ts';
 const STALENESS = 3 * SECOND;
 
 /** One call of the payment service. `savedAt` is when `once` recorded it. */
-type Charge = Span & { key: string; by: Invocation; savedAt?: number };
+type Charge = Span & { id: string; key: string; by: Invocation; savedAt?: number };
 
 /** What the simulation knows of one account. */
 class Books {
@@ -84,7 +84,9 @@ export class Billing {
     });
     world.on('write', ({ pk, sk, status }, from) => {
       if (!sk.startsWith('step#') || status !== 'COMPLETED') return;
-      const charge = this.of(pk.slice(2)).charges.findLast(({ by }) => by === from);
+      const charge = this.of(pk.slice(2)).charges.findLast(
+        ({ id, by }) => by === from && sk.includes(`:${id}#`),
+      );
       if (charge) charge.savedAt ??= world.clock.now();
     });
   }
@@ -135,6 +137,8 @@ export class Billing {
   erased(id: string, forgiven: Span[]) {
     const books = this.of(id);
     books.forgiven.push(...forgiven);
+    // Like a write-off, this settles a part of the lifetime, so a later start is no longer a correction.
+    for (const span of forgiven) books.model.settle(span);
     books.model.forget(this.world.clock.now());
     books.open = undefined;
   }
@@ -249,7 +253,7 @@ export class Billing {
         if (isRetry) this.count('charge repeated under its key');
         else fail(`was charged, and so was ${nameOf(other)}`);
       }
-      books.charges.push({ ...span, key, by: invocation });
+      books.charges.push({ ...span, id: period.id, key, by: invocation });
     });
     if (!isCharged) this.count(isRedone ? 'force charged nothing again' : 'retry charged nothing again');
   }

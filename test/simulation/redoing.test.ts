@@ -1,4 +1,5 @@
 // A force, a rerun or a resync must leave no bad work in place, and repeat no step.
+import { pause, resume } from '../../client/actions/pause.ts';
 import { runNow } from '../../client/actions/request-run.ts';
 import { planRerun, rerun } from '../../client/actions/rerun.ts';
 import { runStore } from '../../client/actions/run-store.ts';
@@ -110,4 +111,19 @@ test('a new store whose first request could not start is not resynced for an ear
   await operate((job) => runNow(job, 'a'));
   await tickThrough(TODAY + DAY, TODAY + 2 * DAY);
   expect(callsOf('a').map(({ resync }) => resync)).toEqual([false, false]);
+});
+
+test("a follower redoes what it has run since its leader's rerun was planned", async () => {
+  const { world, tickThrough, operate } = scene({ stores: ['a'] });
+  const follower = scene({ stores: ['a'], beside: world, settings: { jobName: 'after', after: 'sync' } });
+  await follower.operate(pause);
+  await tickThrough(TODAY, TODAY + HOUR);
+  await world.clock.run({ time: TODAY + HOUR });
+  const plan = await operate((job) => planRerun(job, 'first'));
+  await follower.operate(resume);
+  await follower.operate((job) => runStore(job, 'a'));
+  await world.clock.run({ time: TODAY + 2 * HOUR });
+  await operate((job) => rerun(job, plan));
+  await world.clock.run();
+  expect(follower.calls).toHaveLength(2);
 });
