@@ -100,14 +100,15 @@ export async function findListedStores(
       continue;
     }
     const { named, refusal, isWriteOff } = await nameOwedPeriod(services, entry, wanted, terms);
-    // A follower need not have the period that its leader was asked for, and may have had it written off.
-    // A force would then redo other periods in its place, or charge for this one after all. So it runs only what it owes.
     const lacksPeriod = leavesOutGone && refusal !== undefined;
-    if (!lacksPeriod && !(isWriteOff && services.leader)) stores.push({ ...entry, named, refusal });
-    else {
-      const owed = await nameOwedPeriod(services, entry, { storeId: id, slot: wanted.slot }, terms);
-      if (owed.named ?? wanted.forcedSince === undefined) stores.push({ ...entry, named: owed.named });
+    if (!lacksPeriod && !(isWriteOff && services.leader)) {
+      stores.push({ ...entry, named, refusal });
+      continue;
     }
+    // A follower may lack the period that its leader was asked for, or may have had it written off.
+    // A force would then redo another period or charge for this one, so the store runs only what it owes.
+    const owed = await nameOwedPeriod(services, entry, { storeId: id, slot: wanted.slot }, terms);
+    if (owed.named || wanted.forcedSince === undefined) stores.push({ ...entry, named: owed.named });
   }
   return stores;
 }
