@@ -13,7 +13,7 @@ import {
   standingInSlot,
   upgradePeriod,
   type Failure,
-  type Round,
+  type SlotRounds,
   type StoreInSlot,
   type StoreRecord,
 } from '../../ledger/store/index.ts';
@@ -108,7 +108,7 @@ function failureInReport({ slot, summary, executionArn }: SlotRecord, line: Fail
 export function readStandings<Store extends RosterStore>(
   job: DeployedJob,
   stores: Iterable<Store>,
-  round: Omit<Round, 'key'>,
+  round: SlotRounds,
   trustStale?: (state: StoreInSlot['state']) => boolean,
 ): AsyncGenerator<StoreInSlot & { store: Store; record: StoreRecord }> {
   return lookUpRecords(job, stores, {

@@ -8,7 +8,7 @@ import {
   standingInSlot,
   type ErrorInfo,
   type Failure,
-  type Round,
+  type SlotRounds,
   type StoreInSlot,
   type StoreRecord,
   type StoreStateInSlot,
@@ -182,9 +182,9 @@ function auditShare(
 ): AsyncGenerator<readonly [Visited, AuditedStore | undefined]> {
   const noteEntry = entryNoter(share, now);
   const each = eachOf(share.placing);
-  const roundOf = ({ slot }: Visit): Omit<Round, 'key'> => {
+  const roundOf = ({ slot }: Visit): SlotRounds => {
     const record = known.get(slotId(slot))?.record;
-    return { slot, each, redo: record && roundsOf(job, record).redo };
+    return { ...(record && roundsOf(job, record)), slot, each };
   };
   return lookUpRecords(job, visited, {
     question: ({ visit }) => questionFor(visit, roundOf(visit)),

@@ -2,7 +2,7 @@ import { executionName } from '../../workflows/job/index.ts';
 import { HOUR, MINUTE, slotEnd, slotLength } from '../../workflows/schedule/index.ts';
 import { forgottenBefore } from '../job/retention.ts';
 import type { Failure } from '../store/failures.ts';
-import type { Round } from '../store/round.ts';
+import type { SlotRounds } from '../store/round.ts';
 import type { ErrorInfo } from '../store/run.ts';
 import type { JobNow, Ledger } from '../table/table.ts';
 import { isSummarized, unfinishedForce, type SlotRecord } from './slot-records.ts';
@@ -129,8 +129,8 @@ export function isUnjudged(record: SlotRecord): boolean {
 }
 
 /** The slot as its rounds see it, with any force that they have not finished. */
-export function roundsOf(ledger: Ledger, record: SlotRecord): Omit<Round, 'key'> {
+export function roundsOf(ledger: Ledger, record: SlotRecord): SlotRounds {
   const force = unfinishedForce(record);
   const redo = force && { before: force.before, force: true, since: forgottenBefore(ledger) };
-  return { slot: record.slot, each: record.each, redo };
+  return { slot: record.slot, each: record.each, redo, judged: record.summary !== undefined };
 }

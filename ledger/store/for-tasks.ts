@@ -47,7 +47,7 @@ export { cacheHashesIn, deleteStore, keysOfStore, readErasedAccount, whileRewrit
 // Pure changes, to pass to those writes.
 export { afterLastAttempt, takeUpRun, withCrash, withRun, withUsage, workedOn } from './transitions.ts';
 export { prepareEntry, termsOf, withDetails, type JobTerms, type NoteEntry } from './note-entry.ts';
-export { withoutPause, withPause } from './store-pause.ts';
+export { wasPausedInSlot, withoutPause, withPause } from './store-pause.ts';
 export { withJobResyncs, withResync, withResyncDone } from './resync.ts';
 
 // Owed periods.

@@ -12,7 +12,7 @@ export {
   type Run,
 } from './run.ts';
 export { isSamePeriod, periodKey, type RunPeriod } from '../kinds/run-period.ts';
-export { eachOf, roundKey, type Round } from './round.ts';
+export { eachOf, roundKey, type Round, type SlotRounds } from './round.ts';
 
 // Pure questions about how a store stands.
 export { isDoneInSlot, needsNothingMore, ownPeriod, questionFor } from './next-run.ts';

@@ -26,6 +26,12 @@ export interface Round {
   readonly carriedVersion?: string | undefined;
 }
 
+/** What a reader knows of all a slot's rounds together. */
+export interface SlotRounds extends Omit<Round, 'key'> {
+  /** One of them has reached its end, and so has seen to every store on the roster. */
+  readonly judged?: boolean | undefined;
+}
+
 /** The `each` of a round that begins under this option. */
 export function eachOf({ periods }: Pick<Job, 'periods'>): Round['each'] {
   return periods === 'each' || undefined;

@@ -8,10 +8,10 @@ import { failuresIn, invalidStore, whyFailed, whyOnHold, type Failure } from './
 import { nextRun, type StoreInRound } from './next-run.ts';
 import type { History } from './read-record.ts';
 import { runIn, type StoreRecord } from './record.ts';
-import type { Round } from './round.ts';
+import type { SlotRounds } from './round.ts';
 import { runState, type RunState } from './run-state.ts';
 import { awaitsLeader, isFinished, isFinishedStatus, needsAction, type ErrorInfo, type Run } from './run.ts';
-import { isPaused } from './store-pause.ts';
+import { isPaused, wasPausedInSlot } from './store-pause.ts';
 
 /**
  * How a store stands in one slot. `upToDate` owed nothing, and `catchingUp` has settled some owed periods and not all.
@@ -32,7 +32,7 @@ export interface StoreInSlot {
 export function standingInSlot(
   record: StoreRecord,
   store: StoreInRound,
-  round: Omit<Round, 'key'>,
+  round: SlotRounds,
   { settings, clock }: JobNow,
 ): StoreInSlot {
   const refusal = store.refusal ?? (record.problem && invalidStore(record.problem.message));
@@ -50,7 +50,10 @@ export function standingInSlot(
   const found = { period, run, error: whyFailed(run, settings) };
   if (isFinishedStatus(next)) return { ...found, state: next === 'expired' && paused ? 'paused' : next };
   const state = runState(record, period);
-  if (state !== 'running' && (paused || (state === 'notStarted' && start < (record.pause?.until ?? 0)))) {
+  if (
+    state !== 'running' &&
+    (paused || (state === 'notStarted' && wasPausedInSlot(record, start, round.judged)))
+  ) {
     return { ...found, state: 'paused' };
   }
   if (state === 'waiting' && needsAction(run)) return { ...found, state: 'needsAction' };

@@ -8,6 +8,7 @@ import {
   readRecord,
   standingInSlot,
   storesNamed,
+  wasPausedInSlot,
   withDisplacedRuns,
   type ErrorInfo,
   type Failure,
@@ -45,6 +46,7 @@ export async function readReach(
     const { state: standing, period } = standingInSlot(record, { period: own }, { slot, each }, services);
     if (standing !== 'notStarted' || !period || hasRecovered(record, period, slot)) break;
     const found = await findSlot(services, slot, state);
+    if (found.record?.summary && wasPausedInSlot(record, slotStart(slot), true)) break;
     const reason = await whyNotReached(services, found, id, runs.length > 0);
     if (!reason) {
       if (missed.length > 0) break;

@@ -6,12 +6,13 @@ import { runNow } from '../../client/actions/request-run.ts';
 import { planRerun, rerun } from '../../client/actions/rerun.ts';
 import { runStore } from '../../client/actions/run-store.ts';
 import { pauseStore, resumeStore } from '../../client/actions/steer.ts';
+import { stop } from '../../client/actions/stop.ts';
 import { audit } from '../../client/views/audit.ts';
 import { listFailures } from '../../client/views/failures.ts';
 import { storeHistory } from '../../client/views/history.ts';
 import { jobStatus } from '../../client/views/status.ts';
 import { NeedsAction, PermanentFailure, SkipStore } from '../../workflows/job/errors.ts';
-import { DAY, HOUR, SECOND } from '../../workflows/schedule/slots.ts';
+import { DAY, HOUR, MINUTE, SECOND } from '../../workflows/schedule/slots.ts';
 import { scene, storeIds, TODAY } from './scene.ts';
 
 const onDemand = { debounce: SECOND, concurrency: 1 };
@@ -145,4 +146,55 @@ test('an erased store is unknown although its slot was red', async () => {
   world.stores = ['b'];
   await operate((job) => eraseStore(job, 'a'));
   expect((await operate((job) => storeHistory(job, 'a'))).state).toBe('unknown');
+});
+
+describe('a pause of a store that has ended', () => {
+  const oneAtATime = { concurrency: 1, parallelism: 1 };
+  const pauseBriefly = async ({ world, operate }) => {
+    await operate((job) => pauseStore(job, 'a'));
+    await world.clock.run({ time: world.clock.now() + HOUR });
+    await operate((job) => resumeStore(job, 'a'));
+  };
+  const seenBy = async ({ operate }) => [
+    (await operate((job) => storeHistory(job, 'a'))).state,
+    (await operate(audit)).stores.map(({ finding }) => finding),
+  ];
+
+  test('does not hide a slot that was missed before it', async () => {
+    const played = scene({ stores: ['a'] });
+    await played.tickThrough(TODAY, TODAY + HOUR);
+    await played.world.clock.run({ time: TODAY + DAY + HOUR });
+    await pauseBriefly(played);
+    expect(await seenBy(played)).toEqual(['notReached', ['neverStarted']]);
+  });
+
+  test('does not mend a slot that was stopped before it got to the store', async () => {
+    const played = scene({ stores: ['b', 'a'], settings: oneAtATime, run: () => world.clock.sleep(MINUTE) });
+    const { world, machine, tickThrough, operate, callsOf } = played;
+    await tickThrough(TODAY, TODAY + HOUR);
+    await world.clock.run({ time: TODAY + DAY });
+    await machine.tick(TODAY + DAY);
+    await world.clock.run({ time: TODAY + DAY + MINUTE / 2 });
+    await operate(stop);
+    await operate(resume);
+    await world.clock.run({ time: TODAY + DAY + HOUR });
+    await operate((job) => runStore(job, 'b'));
+    await pauseBriefly(played);
+    expect(callsOf('a')).toHaveLength(1);
+    expect((await operate(jobStatus)).needsRedrive).toBe(true);
+    await operate(redriveAll);
+    expect(callsOf('a')).toHaveLength(2);
+  });
+
+  test('still explains a slot that was running when it began', async () => {
+    const played = scene({ stores: ['b', 'a'], settings: oneAtATime, run: () => world.clock.sleep(MINUTE) });
+    const { world, machine, tickThrough, callsOf } = played;
+    await tickThrough(TODAY, TODAY + HOUR);
+    await world.clock.run({ time: TODAY + DAY });
+    await machine.tick(TODAY + DAY);
+    await world.clock.run({ time: TODAY + DAY + MINUTE / 2 });
+    await pauseBriefly(played);
+    expect(callsOf('a')).toHaveLength(1);
+    expect(await seenBy(played)).toEqual(['healthy', ['paused']]);
+  });
 });
