@@ -51,15 +51,14 @@ export async function startFollowers(
 ): Promise<void> {
   if (services.followers.length === 0) return;
   const { slot, round, pass } = state;
-  const named = await scopeOf(state).forFollowers(services, state);
+  const { forceBefore, ...named } = await scopeOf(state).forFollowers(services, state);
   if (named.stores?.length === 0) return;
   const input: ExecutionInput = {
     at: slot.time,
     buckets: slot.buckets,
     trigger: 'leader',
     scheduled: state.unattended && (await readJobState(services.table)).firstSlot !== undefined,
-    // What the follower made from a run that has been forced is as bad as that run was.
-    force: round.redo?.force ? new Date(round.redo.before).toISOString() : undefined,
+    force: forceBefore === undefined ? undefined : new Date(forceBefore).toISOString(),
     ...named,
   };
   const name = followerExecutionName(early ? `${round.key}-${pass.number}` : round.key);

@@ -66,8 +66,7 @@ export const namedStores: Scope = {
       stores: stores.map(({ id }) => id),
       // Where the periods differ, a follower is asked what its leader was, and finds each store's in the same way.
       period: sharedPeriod(stores)?.id ?? period,
-      // A rerun's force dates from its plan, and a follower may have gone on with the bad runs for hours since.
-      force: redo?.force ? new Date(clock.now()).toISOString() : undefined,
+      forceBefore: redo?.force ? clock.now() : undefined,
     };
   },
 

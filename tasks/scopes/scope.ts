@@ -35,11 +35,14 @@ export interface Scope {
   noteRoster(services: Services, event: StepEvent<RoundState>, selection: Selection): Promise<void>;
   /** Ends a round that may no longer run. */
   checkStillKept(ledger: Ledger, state: RoundState): void;
-  /** Which stores and period the job's followers are to run, and any other force than the round's own. */
+  /**
+   * What the job's followers are to run. What they made from a run that has been forced is as bad as that run was, and
+   * they may have gone on making it while the forced round ran. So their force dates from that round's end.
+   */
   forFollowers(
     services: Services,
     state: RoundState,
-  ): Promise<Pick<ExecutionInput, 'stores' | 'period' | 'force'>>;
+  ): Promise<Pick<ExecutionInput, 'stores' | 'period'> & { forceBefore?: number | undefined }>;
   /** Records how the round has ended. */
   end(services: ControlServices, event: StepEvent<RoundState>, summary: Summary): Promise<void>;
 }

@@ -75,7 +75,12 @@ export const wholeSlot: Scope = {
 
   checkStillKept: (ledger, state) => checkRetention(state, forgottenBefore(ledger)),
 
-  forFollowers: async () => ({}),
+  // Once a round has seen the force through, the followers have had theirs, and a redrive must not force them afresh.
+  async forFollowers(services, { slot, redo }) {
+    if (!redo?.force) return {};
+    const record = await readSlotRecord(services, slot);
+    return { forceBefore: record && !unfinishedForce(record) ? redo.before : services.clock.now() };
+  },
 
   async end(services, event, summary) {
     const { slot, round, roundStartedAt } = event.state;

@@ -1,11 +1,13 @@
 // A force, a rerun or a resync must leave no bad work in place, and repeat no step.
+import { backfill, slotsInRange } from '../../client/actions/backfill.ts';
 import { pause, resume } from '../../client/actions/pause.ts';
+import { findRedriveTargets, redriveAndWait } from '../../client/actions/redrive.ts';
 import { runNow } from '../../client/actions/request-run.ts';
 import { planRerun, rerun } from '../../client/actions/rerun.ts';
 import { runStore } from '../../client/actions/run-store.ts';
 import { pauseStore, resumeStore, resyncAll } from '../../client/actions/steer.ts';
 import { NeedsAction, PermanentFailure, SkipStore } from '../../workflows/job/errors.ts';
-import { DAY, HOUR, SECOND } from '../../workflows/schedule/slots.ts';
+import { DAY, HOUR, MINUTE, SECOND } from '../../workflows/schedule/slots.ts';
 import { scene, TODAY } from './scene.ts';
 
 const onDemand = { debounce: SECOND, concurrency: 1 };
@@ -126,4 +128,41 @@ test("a follower redoes what it has run since its leader's rerun was planned", a
   await operate((job) => rerun(job, plan));
   await world.clock.run();
   expect(follower.calls).toHaveLength(2);
+});
+
+describe("a follower that was still at work when its leader's slot was forced", () => {
+  /** The follower gets through both stores before the forced round ends. */
+  async function forceSlowly(forcedRun) {
+    let isForced = false;
+    const stores = ['a', 'b'];
+    const leader = scene({ stores, run: (context) => isForced && forcedRun(context, world.clock) });
+    const { world, machine, operate } = leader;
+    const settings = { jobName: 'after', after: 'sync' };
+    const follower = scene({ stores, beside: world, settings, run: () => world.clock.sleep(MINUTE) });
+    await machine.tick(TODAY);
+    await world.clock.run({ time: TODAY + MINUTE / 2 });
+    isForced = true;
+    await operate(async (job) =>
+      backfill(job, await slotsInRange(job, TODAY, TODAY), { forceBefore: job.clock.now() }),
+    );
+    await world.clock.run();
+    return { leader, counts: () => stores.map((id) => follower.callsOf(id).length) };
+  }
+
+  test('redoes what it ran during the forced round', async () => {
+    const { counts } = await forceSlowly((_context, clock) => clock.sleep(3 * MINUTE));
+    expect(counts()).toEqual([2, 2]);
+  });
+
+  test('is not forced again by a redrive of that round', async () => {
+    let isDown = true;
+    const { leader, counts } = await forceSlowly(({ storeId }, clock) =>
+      storeId === 'b' && isDown ? refused() : clock.sleep(3 * MINUTE),
+    );
+    expect(counts()).toEqual([2, 1]);
+    isDown = false;
+    await leader.operate(async (job) => redriveAndWait(job, await findRedriveTargets(job)));
+    await leader.world.clock.run();
+    expect(counts()).toEqual([2, 2]);
+  });
 });
