@@ -134,11 +134,13 @@ export class Billing {
     return this.of(id).model.isForgotten ? [] : this.overdue(id);
   }
 
-  erased(id: string, forgiven: Span[]) {
+  /** @param periods How many periods `erase` says that it forgave. The first is the open one, even if that had charged. */
+  erased(id: string, forgiven: Span[], periods = 0) {
     const books = this.of(id);
     books.forgiven.push(...forgiven);
     // Like a write-off, this settles a part of the lifetime, so a later start is no longer a correction.
     for (const span of forgiven) books.model.settle(span);
+    if (periods > 0 && books.open) books.model.settle(books.open);
     books.model.forget(this.world.clock.now());
     books.open = undefined;
   }

@@ -285,6 +285,19 @@ test('a dropped period is not charged again when its store is erased and returns
   expect(charges).toEqual(['01-03 01-04', '01-04 01-05', '01-05 01-06']);
 });
 
+test('a period that erase has settled makes a later activeFrom no correction', async () => {
+  const { world, through, edit, failing, charges, operate } = account({ activeFrom: '2027-01-03' });
+  failing.add('2027-01-03');
+  await through('2027-01-04');
+  const [store] = world.stores.splice(0);
+  expect(await operate((job) => eraseStore(job, 'a'))).toMatchObject({ forgiven: 1 });
+  world.stores.push(store);
+  await operate((job) => runStore(job, 'a'));
+  edit({ activeFrom: '2027-01-05' });
+  await through('2027-01-06');
+  expect(charges).toEqual(['01-03 01-04', '01-04 01-05', '01-05 01-06']);
+});
+
 test("a force of a slot leaves an operator's write-off alone", async () => {
   const { world, through, failing, operate, runSlot, calls } = account({ activeFrom: '2027-01-03' });
   failing.add('2027-01-03');

@@ -126,7 +126,7 @@ export const OPERATORS: Record<string, Operator> = {
       if (erased) {
         const forgiven = owed.filter((span) => billing.overdue(id).some(({ start }) => start === span.start));
         desk.expect(erased.forgiven > 0 || forgiven.length === 0, `forgave nothing, though ${id} owed`);
-        billing.erased(id, forgiven);
+        billing.erased(id, forgiven, erased.forgiven);
         // By label it may have found no store, since another operator was quicker or the index lags.
         if (erased.storeId !== id && erased.items === 0) return false;
         if (world.stores.includes(id)) return;
