@@ -19,8 +19,8 @@ export function isPaused({ pause }: StoreRecord, time: number): boolean {
  * Whether a pause is why the slot that starts at this time did not run the store. A pass leaves no mark on a paused
  * store. So a pause that began after the slot's start explains it only if the slot has seen to all its stores.
  */
-export function wasPausedInSlot({ pause }: StoreRecord, start: number, judged: boolean = false): boolean {
-  return pause !== undefined && start < (pause.until ?? Infinity) && (judged || pause.at <= start);
+export function wasPausedInSlot(record: StoreRecord, start: number, judged: boolean = false): boolean {
+  return isPaused(record, start) && (judged || record.pause!.at <= start);
 }
 
 /** Pausing a paused store keeps the first time, and takes the new reason and end. */
